@@ -1,4 +1,11 @@
-//! The client against a real model. `docs/model.md` says how to start one.
+//! The client against a real model, which needs `llama-server` and a chat model in GGUF form:
+//!
+//! ```sh
+//! llama-server -m MODEL.gguf --host 127.0.0.1 --port 8080 -t 1 -c 4096 -np 1 &
+//! MCP_AUDITION_TEST_MODEL_URL=http://127.0.0.1:8080 cargo test -p audition-llm --test real -- --ignored --nocapture
+//! ```
+//!
+//! `MCP_AUDITION_TEST_MODEL` gives the model's name, for endpoints that need it.
 
 use std::env;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The tricks of `docs/evasion.md` that no specimen covers. A test of a known gap fails once the gap closes.
+//! The tricks of `docs/threat-model.md` that no specimen covers. A test of a known gap fails once the gap closes.
 
 mod support;
 
@@ -18,7 +18,8 @@ fn every_row_of_the_manual_names_a_test() {
         [include_str!("evasion.rs"), include_str!("attribution.rs"), include_str!("command_line.rs")]
             .concat();
     let specimens = xtask::specimen::written().unwrap();
-    let rows = include_str!("../../../docs/evasion.md").lines().filter(|line| line.starts_with("| "));
+    let (_, tricks) = include_str!("../../../docs/threat-model.md").split_once("## Evasion").unwrap();
+    let rows = tricks.lines().filter(|line| line.starts_with("| "));
     let rows: Vec<&str> = rows.filter(|row| !row.starts_with("| Trick")).collect();
     assert!(rows.len() > 20);
     for row in rows {

@@ -1,4 +1,7 @@
 //! A server with mark-up, terminal escapes and CI commands in every field stays text in every format.
+//!
+//! With `-- --ignored`, the report is also driven in Chromium: no request or policy violation, search, filters,
+//! keys, themes, print, a 360-pixel screen, axe-core's accessibility rules, and reading with scripts off.
 
 mod support;
 

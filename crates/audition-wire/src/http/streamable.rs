@@ -1,4 +1,7 @@
 //! Streamable HTTP: each message is a POST, and an answer is a JSON body or a stream of events.
+//!
+//! `Mcp-Session-Id` is carried, renewed once after a 404, and ended with `DELETE`. The server's own stream is
+//! held open with `GET`. A broken stream is resumed with `Last-Event-ID`, after the server's `retry`.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
