@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use audition_config::{spelled, typed, without_secrets};
 use audition_model::{Ecosystem, Package};
-use audition_source::{GitSource, Source, Target, TargetError};
+use audition_target::{GitSource, Source, Target, TargetError};
 use serde::{Deserialize, Serialize};
 
 /// Stands for the top of the repository, which a scan plays with its fake project.

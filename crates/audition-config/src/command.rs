@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use audition_source::{Source, Target, TargetError};
+use audition_target::{Source, Target, TargetError};
 use regex::Regex;
 
 use crate::secrets::is_plain;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use audition_source::{Source, Target, TargetError};
+use audition_target::{Source, Target, TargetError};
 use serde::{Serialize, Serializer};
 
 use crate::command::{self, Command};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use audition_source::{Source, Target};
+use audition_target::{Source, Target};
 use regex::Regex;
 
 use crate::Pin;

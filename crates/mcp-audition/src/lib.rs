@@ -23,9 +23,7 @@ pub mod vet;
 
 #[cfg(target_os = "linux")]
 pub use approvals::{gate_reports, inspect, own_files};
-#[cfg(target_os = "linux")]
 pub use audition_approval as approval;
-#[cfg(target_os = "linux")]
 pub use audition_config as config;
 pub use audition_judge::{diff, fingerprint, profile};
 pub use audition_judge::{judge, lint};

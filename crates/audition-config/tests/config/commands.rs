@@ -1,7 +1,7 @@
 //! From a command or a URL to a target and its pin.
 
 use audition_config::{Pin, Reach};
-use audition_source::Target;
+use audition_target::Target;
 use serde_json::json;
 
 use crate::Home;

@@ -9,13 +9,8 @@ use flate2::read::MultiGzDecoder;
 use super::copy::Writer;
 use super::{children, name};
 
-const ENDINGS: [&str; 5] = [".tgz", ".tar.gz", ".tar", ".zip", ".whl"];
 /// Bounds what is decompressed and not written: skipped entries, and long names, which are held in memory.
 const LONGEST_STREAM: u64 = 3 << 30;
-
-pub(crate) fn is_archive(path: &Path) -> bool {
-    ENDINGS.iter().any(|ending| name(path).to_ascii_lowercase().ends_with(ending))
-}
 
 /// Unpacks into the empty folder `to`, and gives the top: the sole folder inside, if that is all there is.
 pub(crate) fn unpack(archive: &Path, to: &Path) -> io::Result<PathBuf> {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use archive::{is_archive, unpack};
+pub(crate) use archive::unpack;
 pub(crate) use copy::{copy_all, copy_files, copy_source};
 pub(crate) use permissions::{permissions, permissions_among};
 

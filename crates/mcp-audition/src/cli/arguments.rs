@@ -28,7 +28,6 @@ pub enum Command {
     #[command(after_help = EXIT_STATUS)]
     Scan(Box<Scan>),
     /// List the servers that client configs name; runs nothing
-    #[cfg(target_os = "linux")]
     List(super::configs::List),
     /// Judge a saved recording again; runs nothing
     Judge {
@@ -90,12 +89,18 @@ pub enum Command {
         twin: bool,
     },
     /// Say what this machine lacks for scanning, and how to fix it
-    Doctor,
+    Doctor {
+        /// Only print the AppArmor profile that lets this binary make user namespaces
+        #[arg(long)]
+        apparmor_profile: bool,
+    },
     /// Manage the downloaded packages
     #[command(subcommand)]
     Cache(CacheCommand),
     /// Print the JSON Schema of a stored format
     Schema { format: Stored },
+    #[command(flatten)]
+    Reference(super::reference::Command),
 }
 
 #[derive(Args)]
@@ -144,7 +149,6 @@ pub struct Scan {
     #[arg(long, value_name = "COUNT", default_value_t = 512, help_heading = "Limits")]
     #[arg(value_parser = value_parser!(u32).range(16..))]
     pub max_processes: u32,
-    #[cfg(target_os = "linux")]
     #[command(flatten)]
     pub provenance: super::provenance::Provenance,
     #[cfg(target_os = "linux")]
@@ -152,7 +156,6 @@ pub struct Scan {
     pub reach: super::reach::Reach,
     #[command(flatten)]
     pub remote: super::remote::Remote,
-    #[cfg(target_os = "linux")]
     #[command(flatten)]
     pub configs: super::configs::Configs,
     /// Arguments for the server

@@ -8,10 +8,13 @@ use audition_source::{Runtime, Runtimes};
 use mcp_audition::Cache;
 use mcp_audition::model::Text;
 
-use super::error::Result;
+use super::error::{Error, Result};
 use super::output::print;
 
 const OLDEST_KERNEL: (u32, u32) = (5, 10);
+/// The Debian package installs this file as it is.
+const PROFILE: &str = include_str!("../../assets/apparmor-profile");
+const PACKAGED_PATH: &str = "/usr/bin/mcp-audition";
 
 enum Health {
     Good,
@@ -77,6 +80,27 @@ pub fn examine() -> Result<u8> {
     print(&text).map(|()| u8::from(broken))
 }
 
+pub fn print_profile() -> Result<u8> {
+    print(&profile(std::env::current_exe().map_err(Error::own)?.as_os_str().as_encoded_bytes())).map(|()| 0)
+}
+
+/// A binary that was put elsewhere must not take the place of the package's profile.
+fn profile_name(program: impl AsRef<[u8]>) -> &'static str {
+    if program.as_ref() == PACKAGED_PATH.as_bytes() { "mcp-audition" } else { "mcp-audition-local" }
+}
+
+fn profile(program: &[u8]) -> String {
+    // AppArmor reads a path as a pattern, and this one must match a single file.
+    let literal = |byte: &u8| match char::from(*byte) {
+        plain if plain.is_ascii_alphanumeric() || "/._- ".contains(plain) => plain.to_string(),
+        special @ ('*' | '?' | '[' | ']' | '{' | '}' | '^' | ',' | '"' | '\\') => format!("\\{special}"),
+        _ => format!("\\x{byte:02x}"),
+    };
+    let path: String = program.iter().map(literal).collect();
+    let head = format!("profile {} \"{path}\"", profile_name(program));
+    PROFILE.replace(&format!("profile mcp-audition \"{PACKAGED_PATH}\""), &head)
+}
+
 fn setting(name: &str) -> Option<String> {
     fs::read_to_string(format!("/proc/sys/{}", name.replace('.', "/")))
         .ok()
@@ -123,11 +147,11 @@ fn remedy(error: &SandboxError, setting: &dyn Fn(&str) -> Option<String>, progra
     } else if is("kernel.unprivileged_userns_clone", "0") {
         "User namespaces are for root only. Run `sudo sysctl kernel.unprivileged_userns_clone=1`.".into()
     } else if is("kernel.apparmor_restrict_unprivileged_userns", "1") {
-        let program = program.replace('\'', "'\\''");
+        let (name, program) = (profile_name(program), program.replace('\'', "'\\''"));
         format!(
             "AppArmor restricts user namespaces, as on Ubuntu 24.04 and later. Allow them for this program, once:\n  \
-             echo 'abi <abi/4.0>, profile mcp-audition \"{program}\" flags=(unconfined) {{ userns, }}' \\\n    \
-             | sudo tee /etc/apparmor.d/mcp-audition && sudo apparmor_parser -r /etc/apparmor.d/mcp-audition"
+             '{program}' doctor --apparmor-profile | sudo tee /etc/apparmor.d/{name}\n  \
+             sudo apparmor_parser -r /etc/apparmor.d/{name}"
         )
     } else {
         "A container usually forbids this. Run on the host, or start the container with\n  \
@@ -164,6 +188,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_profile_is_the_packaged_one_for_this_very_file() {
+        assert_eq!(profile(PACKAGED_PATH.as_bytes()), PROFILE);
+        let elsewhere = profile("/home/a b/*\"\né/mcp-audition".as_bytes());
+        let head =
+            r#"profile mcp-audition-local "/home/a b/\*\"\x0a\xc3\xa9/mcp-audition" flags=(unconfined) {"#;
+        assert!(elsewhere.contains(head) && !elsewhere.contains(PACKAGED_PATH), "{elsewhere}");
+    }
+
+    #[test]
     fn each_restriction_gets_its_own_fix() {
         let cause = std::io::ErrorKind::PermissionDenied.into();
         let error = SandboxError::Isolation { step: IsolationStep::MapIds, subject: String::new(), cause };
@@ -171,7 +204,7 @@ mod tests {
             (
                 "kernel.apparmor_restrict_unprivileged_userns",
                 "1",
-                "\"/opt/bin/mcp-audition\" flags=(unconfined)",
+                "'/opt/bin/mcp-audition' doctor --apparmor-profile | sudo tee /etc/apparmor.d/mcp-audition-local",
             ),
             ("user.max_user_namespaces", "0", "sysctl user.max_user_namespaces"),
             ("kernel.unprivileged_userns_clone", "0", "sysctl kernel.unprivileged_userns_clone=1"),

@@ -3,7 +3,6 @@
 #[cfg(target_os = "linux")]
 mod approvals;
 mod arguments;
-#[cfg(target_os = "linux")]
 mod configs;
 #[cfg(target_os = "linux")]
 mod confinement;
@@ -20,10 +19,10 @@ mod output;
 mod permissions;
 #[cfg(target_os = "linux")]
 mod progress;
-#[cfg(target_os = "linux")]
 mod provenance;
 #[cfg(target_os = "linux")]
 mod reach;
+mod reference;
 mod remote;
 mod routing;
 mod rules;
@@ -68,18 +67,20 @@ fn run(command: Command) -> Result<u8> {
         Command::Routing(command) => routing::run(command),
         #[cfg(target_os = "linux")]
         Command::Permissions(command) => permissions::run(command),
+        Command::Reference(command) => reference::run(command),
         Command::Explain { rule } => offline::explain(rule.as_deref()),
         Command::Schema { format } => offline::schema(format),
         #[cfg(target_os = "linux")]
         Command::Scan(arguments) => scan::scan(&arguments),
-        #[cfg(target_os = "linux")]
         Command::List(arguments) => configs::list(&arguments),
         #[cfg(target_os = "linux")]
         Command::Demo => demo::show(),
         #[cfg(target_os = "linux")]
         Command::DemoServer { twin } => demo::serve(twin),
         #[cfg(target_os = "linux")]
-        Command::Doctor => doctor::examine(),
+        Command::Doctor { apparmor_profile: false } => doctor::examine(),
+        #[cfg(target_os = "linux")]
+        Command::Doctor { apparmor_profile: true } => doctor::print_profile(),
         #[cfg(target_os = "linux")]
         Command::Cache(command) => scan::cache(command),
         #[cfg(not(target_os = "linux"))]

@@ -4,7 +4,7 @@ use clap::Args;
 
 // They are for one endpoint: a credential must not go to every server that a config names.
 #[derive(Args, Clone, Default)]
-#[cfg_attr(target_os = "linux", group(conflicts_with_all = ["config", "installed"]))]
+#[group(conflicts_with_all = ["config", "installed"])]
 pub struct Remote {
     /// Send this header, whose value is never recorded
     #[arg(long, value_name = "NAME: VALUE", help_heading = "Remote endpoints")]

@@ -1,22 +1,23 @@
 //! `list`, `scan --config` and `scan --installed`.
 
 mod confined;
+#[cfg(target_os = "linux")]
+mod scan;
 mod text;
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
-use mcp_audition::config::{Inventory, Location, Machine};
+use mcp_audition::config::{Inventory, Machine};
 use mcp_audition::model::REPORT_FORMAT;
-use mcp_audition::{Cache, Options, Plan, Survey, render, survey};
+use mcp_audition::render;
 use serde_json::{Value, json};
 
 pub use self::confined::see_through;
-use super::arguments::{Format, Output};
+#[cfg(target_os = "linux")]
+pub use self::scan::scan;
 use super::error::{Error, Result};
-use super::output::{Reporter, print};
-use super::progress::Progress;
+use super::output::print;
 
 /// What makes sense for one server only. A header, above all, must not go to every endpoint of a config.
 const OF_ONE_TARGET: [&str; 6] = ["target", "record", "sbom", "arguments", "header", "call_tools"];
@@ -71,36 +72,6 @@ pub fn list(arguments: &List) -> Result<u8> {
     readable(&inventory, &machine).map(|()| 0)
 }
 
-pub fn scan(configs: &Configs, options: Options, output: &Output) -> Result<u8> {
-    if !matches!(output.format, Format::Text | Format::Json | Format::Sarif) {
-        return Err(Error::Usage("a scan of configs is written as text, json or sarif".to_owned()));
-    }
-    let machine = Machine::from_env();
-    let inventory = read(&configs.config, &machine);
-    readable(&inventory, &machine)?;
-    let broken = inventory.problems.iter().map(|problem| &problem.location.file);
-    let inputs: Vec<&Path> = inventory.files.iter().chain(broken).map(PathBuf::as_path).collect();
-    let reporter = Reporter::new(output, &inputs)?;
-
-    let cores = std::thread::available_parallelism().map_or(2, usize::from);
-    let plan = Plan {
-        options,
-        jobs: configs.jobs.map_or(cores.clamp(2, 4), usize::from),
-        remote: configs.contact_remote,
-    };
-    let (cache, progress) = (Cache::from_env().map_err(Error::own)?, Mutex::new(Progress::start()));
-    let survey =
-        survey(inventory, &plan, &cache, &|phrase| progress.lock().iter().for_each(|it| it.say(phrase)));
-    drop(progress);
-    let document = match output.format {
-        Format::Text => render::log_safe_text(&text::survey(&survey, &machine, reporter.style())),
-        Format::Sarif => as_sarif(&survey, &machine),
-        _ => printable(&as_json(&survey)),
-    };
-    reporter.write(&document, &text::headline(&survey))?;
-    Ok(survey.verdict.exit_code())
-}
-
 fn read(named: &[PathBuf], machine: &Machine) -> Inventory {
     let mut inventory =
         if named.is_empty() { Inventory::installed(machine) } else { Inventory::named(named, machine) };
@@ -118,34 +89,6 @@ fn readable(inventory: &Inventory, machine: &Machine) -> Result<()> {
     }
 }
 
-/// Like any scan's, it has `tools` and `findings` at the top. Each says whose it is.
-fn as_json(survey: &Survey) -> Value {
-    let mut document = json!(survey);
-    for key in ["tools", "findings"] {
-        let mut all = Vec::new();
-        for scanned in ["servers", "plugins"].iter().filter_map(|kind| document[kind].as_array()).flatten() {
-            for mut item in scanned["report"][key].as_array().cloned().unwrap_or_default() {
-                item["server"] = scanned["name"].clone();
-                all.push(item);
-            }
-        }
-        document[key] = all.into();
-    }
-    document
-}
-
 fn printable(document: &Value) -> String {
     render::log_safe_json(&render::json_value(document))
-}
-
-/// Each server's findings are shown at its entry, and a plugin's at its first script.
-fn as_sarif(survey: &Survey, machine: &Machine) -> String {
-    let at = |location: &Location| {
-        let file = location.file.strip_prefix(&machine.project).ok()?;
-        Some(render::Location::new(file.to_string_lossy(), location.line.try_into().ok()?))
-    };
-    let servers = survey.servers.iter().map(|it| (&it.report, at(&it.entry.location)));
-    let plugins = (survey.plugins.iter())
-        .map(|it| (&it.report, it.entry.scripts.first().and_then(|script| at(&script.location))));
-    render::sarif(&servers.chain(plugins).collect::<Vec<_>>())
 }

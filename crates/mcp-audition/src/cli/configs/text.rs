@@ -1,15 +1,10 @@
-//! A list or a survey for a person at a terminal. Everything from a config is escaped here.
+//! A list for a person at a terminal. Everything from a config is escaped here.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use console::measure_text_width;
-use mcp_audition::Survey;
 use mcp_audition::config::{Flag, Inventory, Location, Machine, Problem, Reach, Server};
-use mcp_audition::model::{Report, Severity, Text, Verdict};
-use mcp_audition::render::{self, Style};
-
-const NOTHING: &str = "no servers were found";
+use mcp_audition::model::Text;
 
 pub fn inventory(inventory: &Inventory, machine: &Machine) -> String {
     let mut parts = Vec::new();
@@ -57,53 +52,8 @@ fn remarks(server: &Server) -> String {
         .join("; ")
 }
 
-/// The verdict, and how many got each.
-pub fn headline(survey: &Survey) -> String {
-    let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
-    for verdict in
-        survey.servers.iter().map(|it| it.verdict).chain(survey.plugins.iter().map(|it| it.verdict))
-    {
-        *counts.entry(verdict).or_default() += 1;
-    }
-    let mut parts: Vec<String> =
-        counts.iter().rev().map(|(verdict, count)| format!("{count} {}", verdict.as_str())).collect();
-    parts.extend(parts.is_empty().then(|| NOTHING.to_owned()));
-    parts.extend((!survey.problems.is_empty()).then(|| format!("{} not read", survey.problems.len())));
-    format!("{}: {}", survey.verdict.as_str(), parts.join(", "))
-}
-
-/// The summary, then the whole report of each server that ran and calls for attention.
-pub fn survey(survey: &Survey, machine: &Machine, style: Style) -> String {
-    let servers =
-        survey.servers.iter().map(|it| (&it.entry.name, place(&it.entry.location, machine), &it.report));
-    let plugins = survey.plugins.iter().map(|it| (&it.entry.name, path(&it.entry.root, machine), &it.report));
-    let mut all: Vec<(&String, String, &Report)> = servers.chain(plugins).collect();
-    all.sort_by_key(|(.., report)| std::cmp::Reverse(report.verdict));
-
-    let mut summary = String::new();
-    for (name, place, report) in &all {
-        let gist = match &report.failure {
-            Some(failure) if report.verdict == Verdict::CouldNotInspect => &failure.reason,
-            _ => &report.summary,
-        };
-        let (verdict, target) = (report.verdict.as_str(), shown(report.subject.target.raw()));
-        summary += &format!("  {verdict:17}  {}: {target}\n", shown(name));
-        summary += &[shown(gist.raw()), shown(place)].map(|line| format!("{:23}{line}\n", "")).concat();
-    }
-    let mut parts = vec![format!("{}\n{summary}", headline(survey))];
-    parts.extend(notes(&survey.flags, &survey.problems, machine));
-    for (name, place, report) in &all {
-        let has_run = report.cost.wall_ms > 0;
-        let has_question = report.findings.iter().any(|finding| finding.severity >= Severity::Medium);
-        if style.verbose || has_run && (report.verdict != Verdict::Clean || has_question) {
-            parts.push(format!("== {} ({})\n{}", shown(name), shown(place), render::text(report, style)));
-        }
-    }
-    parts.join("\n")
-}
-
 /// Flags of one rule stand together, over one fix.
-fn notes(flags: &[Flag], problems: &[Problem], machine: &Machine) -> Vec<String> {
+pub fn notes(flags: &[Flag], problems: &[Problem], machine: &Machine) -> Vec<String> {
     let mut parts = Vec::new();
     for flags in flags.chunk_by(|a, b| a.rule == b.rule) {
         let line = |flag: &Flag| {
@@ -124,11 +74,11 @@ pub fn problem(problem: &Problem, machine: &Machine) -> String {
     format!("{}: {server}{}", place(&problem.location, machine), problem.message)
 }
 
-fn place(location: &Location, machine: &Machine) -> String {
+pub fn place(location: &Location, machine: &Machine) -> String {
     format!("{}:{}:{}", path(&location.file, machine), location.line, location.column)
 }
 
-fn path(path: &Path, machine: &Machine) -> String {
+pub fn path(path: &Path, machine: &Machine) -> String {
     let below =
         |top: &Path| path.strip_prefix(top).ok().filter(|rest| top.parent().and(rest.parent()).is_some());
     match (
@@ -141,7 +91,7 @@ fn path(path: &Path, machine: &Machine) -> String {
     }
 }
 
-fn shown(text: &str) -> String {
+pub fn shown(text: &str) -> String {
     Text::clipped(text, 400).escaped()
 }
 

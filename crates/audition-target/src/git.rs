@@ -38,7 +38,7 @@ pub struct GitSource {
 
 impl GitSource {
     /// The hosts from which a dependency may be fetched.
-    pub(crate) fn public_hosts() -> impl Iterator<Item = &'static str> {
+    pub fn public_hosts() -> impl Iterator<Item = &'static str> {
         PUBLIC_HOSTS.iter().map(|(host, _)| *host)
     }
 }

@@ -14,17 +14,18 @@ static REQUIREMENT: LazyLock<Regex> =
     pattern!(r"^([A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?) *(?:\[([A-Za-z0-9._, -]*)\])? *([ -~]*)$");
 
 /// npm would take a name that ends like an archive for a file.
-pub(crate) fn is_npm_name(name: &str) -> bool {
-    name.len() <= 214 && NPM_NAME.is_match(name) && !crate::files::is_archive(name.as_ref())
+pub fn is_npm_name(name: &str) -> bool {
+    name.len() <= 214 && NPM_NAME.is_match(name) && !crate::is_archive(name.as_ref())
 }
 
 /// A Python name in the one spelling that indexes use.
-pub(crate) fn normalized(name: &str) -> String {
+pub fn normalized(name: &str) -> String {
     let parts = name.split(['-', '_', '.']).filter(|part| !part.is_empty());
     parts.collect::<Vec<_>>().join("-").to_ascii_lowercase()
 }
 
-pub(crate) fn npm(text: &str) -> Result<Source, TargetError> {
+/// Reads `NAME[@VERSION]`.
+pub fn npm(text: &str) -> Result<Source, TargetError> {
     let (name, version) = match text.rsplit_once('@') {
         Some((name, version)) if !name.is_empty() => (name, Some(version)),
         _ => (text, None),
@@ -32,15 +33,14 @@ pub(crate) fn npm(text: &str) -> Result<Source, TargetError> {
     if !is_npm_name(name) {
         return Err(TargetError::invalid("npm package name", name));
     }
-    if let Some(version) =
-        version.filter(|v| !NPM_VERSION.is_match(v) || crate::files::is_archive(v.as_ref()))
-    {
+    if let Some(version) = version.filter(|v| !NPM_VERSION.is_match(v) || crate::is_archive(v.as_ref())) {
         return Err(TargetError::invalid("npm version", version));
     }
     Ok(Source::Npm { name: name.to_owned(), version: version.map(str::to_owned) })
 }
 
-pub(crate) fn pypi(text: &str) -> Result<Source, TargetError> {
+/// Reads a requirement, such as `NAME[extra]==1.2`.
+pub fn pypi(text: &str) -> Result<Source, TargetError> {
     let invalid = || TargetError::invalid("Python package name and version", text);
     let parts = REQUIREMENT.captures(text).ok_or_else(invalid)?;
     let part = |index| parts.get(index).map_or("", |found| found.as_str());

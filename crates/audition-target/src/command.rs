@@ -135,7 +135,7 @@ fn python_package(text: &str) -> Result<Source, TargetError> {
     let place =
         text.split_once('@').map(|(_, url)| url.trim()).filter(|url| url.starts_with("git+")).unwrap_or(text);
     match registry::pypi(text) {
-        Ok(source) if !crate::files::is_archive(text.as_ref()) => Ok(source),
+        Ok(source) if !crate::is_archive(text.as_ref()) => Ok(source),
         read => elsewhere(place).unwrap_or(read),
     }
 }

@@ -3,6 +3,13 @@
 //! Every name, version and reference is checked against its grammar here, so that none can later be
 //! taken for an option by npm, uv or git.
 
+/// A regular expression that is compiled when first used.
+macro_rules! pattern {
+    ($pattern:expr) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is a constant"))
+    };
+}
+
 mod command;
 mod git;
 mod registry;
@@ -12,11 +19,10 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 pub use git::GitSource;
-pub(crate) use registry::{is_npm_name, normalized, npm as npm_source, pypi as pypi_source};
-
-use crate::files;
+pub use registry::{is_npm_name, normalized, npm as npm_source, pypi as pypi_source};
 
 const LONGEST: usize = 16 << 10;
+const ARCHIVE_ENDINGS: [&str; 5] = [".tgz", ".tar.gz", ".tar", ".zip", ".whl"];
 
 /// A server to scan, and how a pasted command would start it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,15 +129,20 @@ impl Target {
     }
 }
 
+/// By its name alone.
+pub fn is_archive(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default().to_ascii_lowercase();
+    ARCHIVE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
 /// Reads a URL or a path; `None` for anything else.
 fn elsewhere(text: &str) -> Option<Result<Source, TargetError>> {
     if !expand_home(text).exists() {
         if let Some(source) = git::parse(text) {
             return Some(source);
         }
-        let is_script = matches!(files::extension(Path::new(text)), "py" | "js" | "mjs" | "cjs");
-        let is_path =
-            text.contains('/') || text.starts_with(['.', '~']) || files::is_archive(Path::new(text));
+        let is_script = [".py", ".js", ".mjs", ".cjs"].iter().any(|ending| text.ends_with(ending));
+        let is_path = text.contains('/') || text.starts_with(['.', '~']) || is_archive(Path::new(text));
         if text.starts_with('@') || !(is_path || is_script) {
             return None;
         }
@@ -148,7 +159,7 @@ fn local(text: &str) -> Result<Source, TargetError> {
         Ok(Source::Folder(path))
     } else if !path.is_file() {
         Err(unreadable("it is neither a file nor a folder".to_owned()))
-    } else if files::is_archive(&path) {
+    } else if is_archive(&path) {
         Ok(Source::Archive(path))
     } else {
         Ok(Source::File(path))
