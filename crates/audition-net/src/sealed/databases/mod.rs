@@ -1,6 +1,7 @@
 //! Empty databases on their usual ports, which let any client in and agree to everything.
 //! The client's side is recorded.
 
+mod dialect;
 mod mongo;
 mod mysql;
 mod postgres;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::time::Duration;
 
+use self::dialect::{Dialect, Statement, Step};
 use super::record_rest;
 use crate::limits;
 use crate::peer::Peer;
@@ -18,25 +20,6 @@ use crate::peer::Peer;
 const TURN: Duration = Duration::from_millis(5);
 /// A longer message is recorded, but not answered.
 const MOST_BYTES: usize = 4 << 20;
-
-/// What to do about the bytes that have come.
-#[derive(Debug, PartialEq, Eq)]
-enum Step {
-    Wait,
-    /// So many of them make a message, which gets this reply.
-    Reply(usize, Vec<u8>),
-    /// The same, and TLS follows.
-    Upgrade(usize, Vec<u8>),
-    /// The client has said goodbye, or speaks something else.
-    End,
-}
-
-trait Dialect: Send {
-    fn greeting(&self) -> Vec<u8> {
-        Vec::new()
-    }
-    fn step(&mut self, bytes: &[u8]) -> Step;
-}
 
 fn dialect(port: u16) -> Option<Box<dyn Dialect>> {
     match port {
@@ -98,27 +81,4 @@ pub(super) async fn serve(mut peer: Peer) -> Option<Peer> {
     peer.hang_up().await;
     record_rest(peer, capture).await;
     None
-}
-
-/// What an SQL statement gets from an empty database.
-#[derive(Default)]
-struct Statement {
-    /// Its first word, in capitals.
-    verb: String,
-    /// `None` if it is no query. One that reads no table, such as `SELECT 1`, has a row.
-    rows: Option<usize>,
-}
-
-impl Statement {
-    fn new(sql: &[u8]) -> Self {
-        let sql = String::from_utf8_lossy(sql).to_ascii_uppercase();
-        let code = sql
-            .rsplit_once("*/")
-            .filter(|_| sql.trim_start().starts_with("/*"))
-            .map_or(&*sql, |(_, code)| code);
-        let mut words = code.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
-        let verb: String = words.next().unwrap_or_default().chars().take(16).collect();
-        let is_query = ["SELECT", "WITH", "SHOW", "EXPLAIN", "DESCRIBE", "VALUES", "TABLE"].contains(&&*verb);
-        Self { rows: is_query.then(|| usize::from(!words.any(|word| word == "FROM"))), verb }
-    }
 }
