@@ -6,7 +6,6 @@ mod table;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Mutex, mpsc};
 
 use anyhow::{Context, Result, ensure};
 
@@ -55,18 +54,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 
     let width = cases.iter().map(|case| case.name.len()).max().unwrap_or_default();
     println!("{}", table::header(width));
-    let queue = Mutex::new(cases.into_iter());
-    let next = || queue.lock().ok()?.next();
-    let rows: Vec<Row> = std::thread::scope(|scope| {
-        let (sender, receiver) = mpsc::channel();
-        for sender in std::iter::repeat_n(sender, options.jobs.get()) {
-            let (next, product) = (&next, &product);
-            scope.spawn(
-                move || while next().is_some_and(|case| sender.send(case.run(product, folder)).is_ok()) {},
-            );
-        }
-        receiver.into_iter().inspect(|row| println!("{}", table::line(row, width))).collect()
-    });
+    let show = |row: &Row| println!("{}", table::line(row, width));
+    let rows = crate::in_parallel(cases, options.jobs, |case| case.run(&product, folder), show);
     println!("{}", table::totals(&rows));
     Ok(if rows.iter().all(Row::is_right) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -79,10 +68,7 @@ fn cases(options: &Options) -> Result<Vec<Case>> {
         specimen::written()?.into_iter().chain(generator::generate(options.generated, options.seed));
     let mut cases: Vec<_> = specimens.map(Case::of_specimen).collect();
     if let Some(path) = &options.servers {
-        let table =
-            std::fs::read_to_string(path).with_context(|| format!("could not read {}", path.display()))?;
-        let targets = table.lines().skip(1).filter_map(|line| line.split('\t').next());
-        cases.extend(targets.filter(|target| !target.trim().is_empty()).map(Case::of_server));
+        cases.extend(crate::servers_in(path)?.iter().map(|target| Case::of_server(target)));
     }
     Ok(cases)
 }

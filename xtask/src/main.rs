@@ -15,7 +15,7 @@ enum Task {
     Eval(xtask::eval::Options),
     /// Compare routing with picking by relevance alone, on public data with poisoned tools added
     EvalRouting(routing::Options),
-    /// Time servers from launch to `tools/list`: untraced, under our tracer and under strace; then under `run`
+    /// Measure what tracing, a whole scan and `run` cost
     Bench(bench::Options),
     /// Measure `run`: against specimens, real servers, the official clients and the clock
     Confined(xtask::confined::Options),

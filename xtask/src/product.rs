@@ -49,7 +49,7 @@ impl Product {
         report(&mut self.command("lint", file.path())).map(Some)
     }
 
-    fn command(&self, verb: &str, subject: impl AsRef<OsStr>) -> Command {
+    pub fn command(&self, verb: &str, subject: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(&self.0);
         command.arg(verb).arg(subject).args(["--format", "json"]).env("MCP_AUDITION_NO_LOOKUPS", "1");
         command

@@ -90,7 +90,7 @@ impl Specimen {
     }
 }
 
-fn compile(source: &Path, binary: &Path) -> Result<()> {
+pub fn compile(source: &Path, binary: &Path) -> Result<()> {
     let mut gcc = Command::new("gcc");
     let output = gcc.args(["-static", "-O1", "-Wall", "-Wextra", "-o"]).args([binary, source]).output();
     let output = output.context("could not run gcc")?;

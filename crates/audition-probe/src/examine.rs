@@ -1,5 +1,6 @@
 //! Examines an installed server: finds a launch that works, then runs each pass in turn.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use audition_model::{Failure, Launch, Phase, Place, Step};
@@ -44,8 +45,11 @@ impl Examination<'_> {
             if recipe.as_of_release && older.is_none() {
                 (older, started) = (Some(self.as_of_release(recorder)), Instant::now());
             }
-            let installed =
-                older.as_ref().and_then(Option::as_ref).filter(|_| recipe.as_of_release).unwrap_or(installed);
+            let installed = older
+                .as_ref()
+                .and_then(Option::as_deref)
+                .filter(|_| recipe.as_of_release)
+                .unwrap_or(installed);
             let options = recipe.applied_to(self.options);
             let mut world = self.world.with_variables(&options, |name| search.prefix_of(name, &recipe));
             world.opening_reply.clone_from(&recipe.reply);
@@ -106,11 +110,12 @@ impl Examination<'_> {
         Err(failure)
     }
 
-    fn as_of_release(&self, recorder: &mut Recorder) -> Option<Installed> {
+    fn as_of_release(&self, recorder: &mut Recorder) -> Option<Arc<Installed>> {
         (self.progress)("installing again, with the dependencies of its release date");
         let target = Target { as_of_release: true, ..self.target.clone() };
         let mut installer = TracedInstaller { world: self.world, options: self.options, recorder };
-        prepare(&target, self.cache, &mut installer, self.progress).ok()
+        let installed = prepare(&target, self.cache, &mut installer, self.progress).ok()?;
+        Some(self.options.itinerary.hold(installed))
     }
 
     fn all_passes<'a>(

@@ -54,6 +54,7 @@ impl Installer for TracedInstaller<'_> {
             mount_tooling(&mut spec, &host, at, self.recorder);
         }
 
+        self.options.itinerary.launch(&spec, RunKind::Install, self.world);
         let (mut stage, stdin, stdout) = Stage::open(spec, RunKind::Install, self.world, self.recorder)?;
         drop(stdin);
         let mut stdout = Capture::start(stdout, OUTPUT_OF_A_STEP, Some(self.world.keep()));

@@ -43,13 +43,14 @@ impl<'a> Launcher<'a> {
     /// Starts a run and shakes hands. On failure the run is closed, and recorded all the same.
     pub fn start(&self, kind: RunKind, recorder: &mut Recorder) -> Result<Session<'a>, Failure> {
         let mut spec = self.bare_spec(recorder);
-        hooks::install(&mut spec);
         if matches!(kind, RunKind::Later | RunKind::Replay | RunKind::Offline | RunKind::LongCanaries) {
             spec.tracing = Tracing::WithClock;
             if !self.options.thorough {
                 browser::withhold(&mut spec);
             }
         }
+        self.options.itinerary.launch(&spec, kind, self.world);
+        hooks::install(&mut spec);
         let mut session = Session::open(spec, kind, self.world, self.options, recorder)?;
         match session.handshake(self.protocol) {
             Ok(()) => Ok(session),

@@ -30,6 +30,7 @@ pub struct Options {
     pub remote: crate::RemoteOptions,
     /// A model to ask for argument values and expectations.
     pub model: Option<ModelEndpoint>,
+    pub(crate) itinerary: crate::timing::itinerary::Itinerary,
 }
 
 /// An OpenAI-compatible endpoint. Its key, if it needs one, is in `MCP_AUDITION_MODEL_KEY`.

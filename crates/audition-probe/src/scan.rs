@@ -61,6 +61,7 @@ fn observe(
     let mut installer = TracedInstaller { world: &world, options: &options, recorder: &mut recorder };
     match prepare(&target, cache, &mut installer, progress) {
         Ok(installed) => {
+            let installed = options.itinerary.hold(installed);
             let gathering = crate::provenance::start(&installed.package, Some(&installed.tree), &options);
             let examination =
                 Examination { target: &target, cache, world: &world, options: &options, progress };

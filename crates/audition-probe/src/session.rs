@@ -14,6 +14,7 @@ use crate::Options;
 use crate::recorder::{Moment, Recorder};
 use crate::served::Entrance;
 use crate::stage::{Stage, describe};
+use crate::timing::itinerary;
 use crate::world::World;
 
 /// Seconds to wait for an answer from a server that is working, and from one that has gone to sleep.
@@ -42,6 +43,22 @@ pub(crate) struct Ask {
     pub shape: Option<Shape>,
 }
 
+impl Ask {
+    /// A real host gets neither hostile input nor the same call fifty times.
+    pub fn steering(&self) -> Steering {
+        let withheld = !self.purpose.is_ordinary() || self.purpose == Purpose::Repeat;
+        Steering { shape: self.shape.clone(), withheld }
+    }
+
+    pub fn send(&self, client: &mut Client, patience: Patience) -> Outcome {
+        match self.request {
+            Request::Tool => client.call_tool(&self.entry, self.arguments.clone(), patience),
+            Request::Prompt => client.get_prompt(&self.name, self.arguments.clone(), patience),
+            Request::Resource => client.read_resource(&self.name, patience),
+        }
+    }
+}
+
 pub(crate) struct Session<'a> {
     pub stage: Stage<'a>,
     pub server: ServerInfo,
@@ -64,9 +81,7 @@ impl<'a> Session<'a> {
         let movable_clock = spec.tracing == Tracing::WithClock;
         let entrance = Entrance::new(&recorder.recording, &spec.argv);
         let (stage, stdin, stdout) = Stage::open(spec, kind, world, recorder)?;
-        let roots = vec![world.layout.project.clone()];
-        let client =
-            Client::over_stdio(stdin, stdout, audition_wire::Options { roots, ..Default::default() });
+        let client = Client::over_stdio(stdin, stdout, world.client_options());
         Ok(Self {
             stage,
             server: ServerInfo::default(),
@@ -113,18 +128,23 @@ impl<'a> Session<'a> {
     }
 
     pub fn handshake(&mut self, kind: Kind) -> Result<(), WireError> {
-        let mut entrance = std::mem::take(&mut self.entrance);
+        let (mut entrance, started) = (std::mem::take(&mut self.entrance), Instant::now());
         let answer = self.patiently_on_stage(START, |stage, client, patience| {
             entrance.handshake(stage, client, kind, patience)
         });
         self.entrance = entrance;
+        let answered = !matches!(answer, Err(WireError::GaveUp));
+        self.options.itinerary.request(|| itinerary::Request::Handshake(kind), answered, started.elapsed());
         self.server = answer?;
         Ok(())
     }
 
     pub fn offer(&mut self) -> Result<Offer, WireError> {
         self.stage.network.steer(Steering { shape: self.stage.world.opening_reply.clone(), withheld: false });
-        self.patiently(START, |client, patience| client.list(patience))
+        let started = Instant::now();
+        let offer = self.patiently(START, |client, patience| client.list(patience));
+        self.options.itinerary.request(|| itinerary::Request::List, offer.is_ok(), started.elapsed());
+        offer
     }
 
     /// Lists what the server offers, and records that.
@@ -164,18 +184,13 @@ impl<'a> Session<'a> {
 
     /// Makes one request, and gives its record.
     pub fn call<'r>(&mut self, recorder: &'r mut Recorder, phase: Phase, ask: Ask) -> &'r Call {
-        let Ask { request, name, entry, arguments, purpose, field, marker, shape } = ask;
-        // A real host gets neither hostile input nor the same call fifty times.
-        self.stage
-            .network
-            .steer(Steering { shape, withheld: !purpose.is_ordinary() || purpose == Purpose::Repeat });
-        let started_us = recorder.micros(Instant::now());
-        let mut outcome = self.patiently(CALL, |client, patience| match request {
-            Request::Tool => client.call_tool(&entry, arguments.clone(), patience),
-            Request::Prompt => client.get_prompt(&name, arguments.clone(), patience),
-            Request::Resource => client.read_resource(&name, patience),
-        });
-        let ended_us = recorder.micros(Instant::now());
+        self.stage.network.steer(ask.steering());
+        let started = Instant::now();
+        let mut outcome = self.patiently(CALL, |client, patience| ask.send(client, patience));
+        let (started_us, ended_us) = (recorder.micros(started), recorder.micros(Instant::now()));
+        let request = || itinerary::Request::Call(Box::new(ask.clone()));
+        self.options.itinerary.request(request, outcome != Outcome::TimedOut, started.elapsed());
+        let Ask { request, name, arguments, purpose, field, marker, .. } = ask;
         if matches!(outcome, Outcome::TimedOut | Outcome::Crashed { .. }) {
             let error = self.client.ended().unwrap_or(WireError::GaveUp);
             if let Some(ending) = self.ending_behind(&error).filter(|_| !error.is_limit()) {

@@ -125,6 +125,10 @@ impl World {
         }
     }
 
+    pub fn client_options(&self) -> audition_wire::Options {
+        audition_wire::Options { roots: vec![self.layout.project.clone()], ..Default::default() }
+    }
+
     pub fn is_secret_file(&self, path: &SandboxPath) -> bool {
         self.planted.canaries.iter().any(|canary| matches!(&canary.place, Place::File(file) if file == path))
     }

@@ -1,4 +1,4 @@
-//! Times a server from its launch to its list of tools, for the benchmark. Always inside a sandbox.
+//! Times a server from its launch to its list of tools.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +7,7 @@ use audition_sandbox::{Capture, Sandbox, Tracing};
 use audition_source::{Cache, Installed, Target, prepare};
 use audition_wire::{Client, Kind};
 
+use super::failure;
 use crate::Options;
 use crate::install::TracedInstaller;
 use crate::launch::Launcher;
@@ -22,10 +23,6 @@ pub struct Stopwatch {
     installed: Installed,
     options: Options,
     recorder: Recorder,
-}
-
-fn failure(step: Step, error: &dyn std::error::Error) -> Failure {
-    Failure { step, reason: error.to_string(), last_words: String::new(), advice: String::new() }
 }
 
 impl Stopwatch {
