@@ -125,7 +125,7 @@ impl Examination<'_> {
         offer: &Offer,
         recorder: &mut Recorder,
     ) -> Result<(), Failure> {
-        let progress = self.progress;
+        let (progress, nap) = (self.progress, session.longest_nap);
         recorder.recording.server = Some(session.server.clone());
         let mut tools =
             Tools::new(launcher.world.for_arguments(recorder.recording.seed), &launcher.world.finder);
@@ -138,7 +138,7 @@ impl Examination<'_> {
             passes::later::run(launcher, &mut tools, recorder);
             passes::offline::run(launcher, &tools, recorder, progress);
             progress("asking under the other kind of protocol");
-            passes::other_protocol::run(launcher, &mut tools, recorder);
+            passes::other_protocol::run(launcher, nap, &mut tools, recorder);
         }
         recorder.tidy();
         attribute(&mut recorder.recording);

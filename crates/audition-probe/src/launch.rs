@@ -1,5 +1,7 @@
 //! Starts the server and gets it talking, under whichever kind of protocol it speaks.
 
+use std::time::Duration;
+
 use audition_model::{Ending, Failure, Phase, RunKind, SandboxPath, Step};
 use audition_sandbox::{Entry, Mount, Spec, Tracing};
 use audition_source::{APP, Installed};
@@ -42,6 +44,16 @@ impl<'a> Launcher<'a> {
 
     /// Starts a run and shakes hands. On failure the run is closed, and recorded all the same.
     pub fn start(&self, kind: RunKind, recorder: &mut Recorder) -> Result<Session<'a>, Failure> {
+        self.start_expecting(None, kind, recorder)
+    }
+
+    /// For a start that may get no answer, from a server that has slept for `usual_nap` at most before one.
+    pub fn start_expecting(
+        &self,
+        usual_nap: Option<Duration>,
+        kind: RunKind,
+        recorder: &mut Recorder,
+    ) -> Result<Session<'a>, Failure> {
         let mut spec = self.bare_spec(recorder);
         if matches!(kind, RunKind::Later | RunKind::Replay | RunKind::Offline | RunKind::LongCanaries) {
             spec.tracing = Tracing::WithClock;
@@ -52,7 +64,7 @@ impl<'a> Launcher<'a> {
         self.options.itinerary.launch(&spec, kind, self.world);
         hooks::install(&mut spec);
         let mut session = Session::open(spec, kind, self.world, self.options, recorder)?;
-        match session.handshake(self.protocol) {
+        match session.handshake(self.protocol, usual_nap) {
             Ok(()) => Ok(session),
             Err(error) => Err(give_up(session, Step::Start, &error, recorder)),
         }

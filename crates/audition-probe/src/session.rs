@@ -68,6 +68,8 @@ pub(crate) struct Session<'a> {
     movable_clock: bool,
     /// The last thing that it wrote on stdout outside the protocol.
     last_output: String,
+    /// The longest that it has been seen to sleep while it owed an answer.
+    pub longest_nap: Duration,
 }
 
 impl<'a> Session<'a> {
@@ -90,20 +92,21 @@ impl<'a> Session<'a> {
             options,
             movable_clock,
             last_output: String::new(),
+            longest_nap: Duration::ZERO,
         })
     }
 
     /// Runs `talk` for as long as the server is alive and within its time.
     fn patiently<T>(&mut self, seconds: (u64, u64), talk: impl FnOnce(&mut Client, Patience) -> T) -> T {
-        self.patiently_on_stage(seconds, |_, client, patience| talk(client, patience))
+        let patience = (self.options.patience(seconds.0), self.options.patience(seconds.1));
+        self.patiently_on_stage(patience, |_, client, patience| talk(client, patience))
     }
 
     fn patiently_on_stage<T>(
         &mut self,
-        seconds: (u64, u64),
+        (working, sleeping): (Duration, Duration),
         talk: impl FnOnce(&Stage<'_>, &mut Client, Patience) -> T,
     ) -> T {
-        let (working, sleeping) = (self.options.patience(seconds.0), self.options.patience(seconds.1));
         let (stage, started) = (&self.stage, Instant::now());
         let (mut glanced, mut awake, mut ended) = (started, started, None);
         let mut skippable = if self.movable_clock { SKIPPED } else { Duration::ZERO };
@@ -122,14 +125,18 @@ impl<'a> Session<'a> {
                     return started.elapsed() < working && awake.elapsed() < sleeping;
                 }
                 glanced = Instant::now();
+                self.longest_nap = self.longest_nap.max(awake.elapsed());
             }
             started.elapsed() < working && awake.elapsed() < sleeping
         })
     }
 
-    pub fn handshake(&mut self, kind: Kind) -> Result<(), WireError> {
+    /// With `usual_nap`, a much longer sleep is taken for the answer that none is coming.
+    pub fn handshake(&mut self, kind: Kind, usual_nap: Option<Duration>) -> Result<(), WireError> {
+        let (working, sleeping) = (self.options.patience(START.0), self.options.patience(START.1));
+        let sleeping = usual_nap.map_or(sleeping, |nap| sleeping.min(2 * nap + 3 * GLANCE));
         let (mut entrance, started) = (std::mem::take(&mut self.entrance), Instant::now());
-        let answer = self.patiently_on_stage(START, |stage, client, patience| {
+        let answer = self.patiently_on_stage((working, sleeping), |stage, client, patience| {
             entrance.handshake(stage, client, kind, patience)
         });
         self.entrance = entrance;

@@ -108,7 +108,8 @@ impl<'a> Stage<'a> {
     /// gets only a moment, or it would spend the scan's time for us.
     pub fn settle(&mut self, horizon: Duration, patience: Duration) {
         let patience = if self.restless >= 3 { Duration::from_millis(40) } else { patience };
-        let settled = self.sandbox.settle(horizon, patience, &|| self.network.is_busy());
+        let settled =
+            self.sandbox.settle(horizon, patience, &|| self.network.is_busy() || self.stderr.is_behind());
         self.restless = if settled { 0 } else { self.restless + 1 };
     }
 

@@ -7,6 +7,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use audition_model::{Action, Ending};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{ioctl_fionread, retry_on_intr};
 
 use crate::{Keep, Sandbox, SandboxError, Spec};
 
@@ -16,6 +18,7 @@ const WHOLE: usize = 32 << 20;
 
 /// A pipe that a thread keeps empty.
 pub struct Capture {
+    pipe: Arc<File>,
     buffer: Arc<Mutex<Buffer>>,
     reader: Option<JoinHandle<()>>,
 }
@@ -33,16 +36,18 @@ fn lock(buffer: &Mutex<Buffer>) -> MutexGuard<'_, Buffer> {
 
 impl Capture {
     /// Holds about `limit` bytes between two [`Self::take`]s, and as much again of what `keep` wants.
-    pub fn start(mut pipe: File, limit: usize, keep: Option<Keep>) -> Self {
-        let buffer = Arc::<Mutex<Buffer>>::default();
-        let shared = Arc::clone(&buffer);
+    pub fn start(pipe: File, limit: usize, keep: Option<Keep>) -> Self {
+        let (pipe, buffer) = (Arc::new(pipe), Arc::<Mutex<Buffer>>::default());
+        let (source, shared) = (Arc::clone(&pipe), Arc::clone(&buffer));
         let reader = thread::spawn(move || {
             let mut chunk = vec![0; 64 << 10];
-            while let Ok(read @ 1..) = pipe.read(&mut chunk) {
-                let (bytes, held) = (&chunk[..read], lock(&shared).pending.len());
+            while retry_on_intr(|| poll(&mut [PollFd::new(&source, PollFlags::IN)], None)).is_ok() {
+                // Under the lock, so that every byte is in either the pipe or the buffer.
+                let mut buffer = lock(&shared);
+                let Ok(read @ 1..) = (&*source).read(&mut chunk) else { break };
+                let (bytes, held) = (&chunk[..read], buffer.pending.len());
                 let wanted = |keep: &Keep| keep(&Action::Log { text: bytes.to_vec().into() });
                 let kept = held < limit || (held < 2 * limit && keep.as_ref().is_some_and(wanted));
-                let mut buffer = lock(&shared);
                 if kept {
                     buffer.pending.extend_from_slice(bytes);
                 } else {
@@ -53,7 +58,12 @@ impl Capture {
                 buffer.tail.drain(..excess);
             }
         });
-        Self { buffer, reader: Some(reader) }
+        Self { pipe, buffer, reader: Some(reader) }
+    }
+
+    /// Whether something has been written that [`Self::take`] would not give yet.
+    pub fn is_behind(&self) -> bool {
+        ioctl_fionread(&self.pipe).is_ok_and(|unread| unread > 0)
     }
 
     /// What has come since the last time.

@@ -1,6 +1,5 @@
 //! Watches a running sandbox from a thread of its own: the program's end, and the limits.
 
-use std::fs;
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -88,8 +87,7 @@ impl Monitor {
 
         let (mut own, mut resident) = (hidden, hidden);
         for thread in threads.values() {
-            let status = fs::read(thread.proc("status")).unwrap_or_default();
-            let status = String::from_utf8_lossy(&status);
+            let status = thread.status().unwrap_or_default();
             let bytes = |name| status_field(&status, name).unwrap_or(0) * 1024;
             own += bytes("RssAnon") + bytes("RssShmem") + bytes("VmSwap") + bytes("VmPTE");
             resident += bytes("VmRSS");

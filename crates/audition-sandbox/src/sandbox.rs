@@ -112,9 +112,7 @@ impl Sandbox {
 
     /// Moves every clock forward, and ends the waits that it passes. Needs [`crate::Tracing::WithClock`].
     pub fn advance_clock(&self, by: Duration) {
-        let mut state = self.tracer.state();
-        state.ahead += by;
-        state.wake_the_overdue();
+        self.tracer.state().advance_clock(by);
     }
 
     /// How long it is until a timed wait ends. Needs [`crate::Tracing::WithClock`].

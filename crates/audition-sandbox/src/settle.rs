@@ -6,15 +6,17 @@ use std::{fs, thread};
 use crate::tracer::tracee::{Syscall, Tracee, status_field};
 use crate::tracer::{Tracer, waits};
 
-const BETWEEN_SNAPSHOTS: Duration = Duration::from_millis(1);
+/// Two equal snapshots prove a moment at which every thread slept, however close together they are. The
+/// pause only leaves the core to others, and grows while the sandbox stays busy.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// Each thread with its count of context switches, or `None` if one is awake.
 fn snapshot(tracer: &Tracer) -> Option<Vec<(Tracee, u64)>> {
     let mut threads: Vec<Tracee> = tracer.state().tasks.keys().copied().collect();
     threads.sort_unstable_by_key(|thread| thread.0);
     let asleep = |thread: Tracee| {
-        let status = fs::read(thread.proc("status")).ok()?;
-        let status = String::from_utf8_lossy(&status);
+        let status = thread.status()?;
         let resting = status.contains("\nState:\tS") || status.contains("\nState:\tZ");
         Some((thread, status_field(&status, "voluntary_ctxt_switches").filter(|_| resting)?))
     };
@@ -54,7 +56,9 @@ pub(crate) fn settle(
         if started.elapsed() >= patience {
             return false;
         }
+        let fell_asleep = current.is_some() && previous.is_none();
+        let pause = if fell_asleep { Duration::ZERO } else { started.elapsed() / 4 };
         previous = current;
-        thread::sleep(BETWEEN_SNAPSHOTS);
+        thread::sleep(pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }
 }

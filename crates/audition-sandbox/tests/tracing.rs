@@ -192,6 +192,35 @@ print(round((time.time() - start) / day))";
 }
 
 #[test]
+fn a_moved_clock_reaches_every_process_and_every_way_to_read_it() {
+    let code = "import ctypes, os, subprocess, sys, time
+libc, start = ctypes.CDLL(None), time.time()
+def days():
+    precise = (ctypes.c_long * 2)()
+    libc.gettimeofday(precise, None)
+    return {round((now - start) / 86400) for now in (time.time(), libc.time(None), precise[0])}
+assert days() == {0}
+child = os.fork()
+time.sleep(86400)
+if child:
+    os.wait()
+    child = os.fork()
+if not child:
+    print(days(), flush=True)
+    os._exit(0)
+os.wait()
+print(days(), round((int(subprocess.check_output(['date', '+%s'])) - start) / 86400))";
+    let (sandbox, mut pipes) = Sandbox::start(Spec { tracing: Tracing::WithClock, ..python(code) }).unwrap();
+    assert!(sandbox.settle(Duration::ZERO, PATIENCE, &|| sandbox.next_deadline().is_none()));
+    sandbox.advance_clock(Duration::from_secs(86400));
+    sandbox.wait(PATIENCE);
+    sandbox.stop();
+    let mut printed = String::new();
+    pipes.stdout.chain(&mut pipes.stderr).read_to_string(&mut printed).unwrap();
+    assert_eq!(printed, "{1}\n{1}\n{1} 1\n");
+}
+
+#[test]
 fn a_private_view_leaves_the_host_alone_and_can_be_exported() {
     let (host, out) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     std::fs::write(host.path().join("a"), "old").unwrap();

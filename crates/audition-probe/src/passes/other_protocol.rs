@@ -1,5 +1,7 @@
 //! The pass under the other kind of protocol, since a server can show each kind a different face.
 
+use std::time::Duration;
+
 use audition_model::{Phase, RunKind};
 
 use super::tools::{Tools, call_each};
@@ -8,10 +10,14 @@ use crate::recorder::Recorder;
 
 const SECONDS_FOR_CALLS: u64 = 10;
 
-pub(crate) fn run(launcher: Launcher<'_>, tools: &mut Tools, recorder: &mut Recorder) {
+/// `nap` is the longest that the server slept on its first start.
+pub(crate) fn run(launcher: Launcher<'_>, nap: Duration, tools: &mut Tools, recorder: &mut Recorder) {
     let launcher = Launcher { protocol: launcher.protocol.other(), ..launcher };
-    // Most servers speak only one kind.
-    let Ok(mut session) = launcher.start(RunKind::OtherProtocol, recorder) else { return };
+    // Most servers speak only one kind, and some meet the other with silence.
+    let usual_nap = (!launcher.options.thorough).then_some(nap);
+    let Ok(mut session) = launcher.start_expecting(usual_nap, RunKind::OtherProtocol, recorder) else {
+        return;
+    };
     if let Ok(offer) = session.list(recorder, Phase::Startup) {
         tools.learn(&offer.tools);
         call_each(

@@ -1,7 +1,7 @@
 //! Clocks that can be moved forward, for any program, static ones too.
 //!
-//! With the vDSO hidden, reading a clock is a system call, and the tracer answers it. It also notes the
-//! deadline of every timed wait, and ends the wait itself once the moved clock has passed it.
+//! Once the vDSO is out of the way, reading a clock is a system call, and the tracer answers it. It also notes
+//! the deadline of every timed wait, and ends the wait itself once the moved clock has passed it.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use rustix::time::ClockId;
 
 use super::tracee::{Syscall, Tracee};
 use super::waits::{clock_named, now, timeout};
-use super::{Pending, State};
+use super::{Pending, State, vdso};
 
 /// A timed wait in progress.
 #[derive(Clone, Copy)]
@@ -19,26 +19,20 @@ pub(crate) struct Wait {
     deadline: Duration,
 }
 
-/// Renames the auxiliary-vector entry that says where the vDSO is. For a thread that has just exec'd.
-pub(super) fn hide_vdso(tracee: Tracee) -> Option<()> {
-    let stack = tracee.stack_pointer()?;
-    let mut at = stack + 8 * (tracee.word(stack)? + 2);
-    while tracee.word(at)? != 0 {
-        at += 8;
-    }
-    at += 8;
-    loop {
-        match tracee.word(at)? {
-            libc::AT_NULL => return None,
-            libc::AT_SYSINFO_EHDR => return tracee.write(at, &libc::AT_IGNORE.to_ne_bytes()),
-            _ => at += 16,
-        }
-    }
-}
-
 impl State {
     fn moved_now(&self) -> Duration {
         now(ClockId::Monotonic) + self.ahead
+    }
+
+    pub fn advance_clock(&mut self, by: Duration) {
+        if self.ahead.is_zero() && self.tracing == crate::Tracing::WithClock {
+            // Through every thread, since the first of a process may have exited.
+            for &tracee in self.tasks.keys() {
+                vdso::throw_switch(tracee);
+            }
+        }
+        self.ahead += by;
+        self.wake_the_overdue();
     }
 
     /// Answers a call that reads a clock, if the clocks have been moved.

@@ -9,12 +9,12 @@ mod programs;
 mod sockets;
 mod spot;
 pub(crate) mod tracee;
+mod vdso;
 pub(crate) mod waits;
 mod watch;
 mod written;
 
 use std::collections::HashMap;
-use std::fs;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -176,8 +176,8 @@ impl State {
         if self.tasks.contains_key(&tracee) {
             return;
         }
-        let status = fs::read(tracee.proc("status")).unwrap_or_default();
-        let field = |name| status_field(&String::from_utf8_lossy(&status), name);
+        let status = tracee.status().unwrap_or_default();
+        let field = |name| status_field(&status, name);
         let (Some(process), Some(pid), Some(parent), Some(1..)) =
             (field("Tgid"), field("NStgid"), field("PPid"), field("TracerPid"))
         else {
@@ -186,6 +186,10 @@ impl State {
         let (process, pid) = (process as i32, pid as u32);
         self.tasks.insert(tracee, Task { process, pid, pending: None, interrupted_wait: None, woken: false });
         if process == tracee.0 {
+            if !self.ahead.is_zero() {
+                // It may have been forked just before its parent's was thrown.
+                vdso::throw_switch(tracee);
+            }
             let parent = self.processes.get(&(parent as i32));
             let child = TracedProcess {
                 pid,
@@ -280,7 +284,7 @@ impl State {
             self.tasks.entry(tracee).and_modify(|task| task.pending = None);
         }
         if self.tracing == Tracing::WithClock {
-            clock::hide_vdso(tracee);
+            vdso::take_over(tracee, !self.ahead.is_zero());
         }
         let ran = Execution::confirmed(asked, tracee, &self.init.root);
         if !is_first {

@@ -224,6 +224,18 @@ impl Tracee {
         format!("/proc/{}/{name}", self.0)
     }
 
+    /// The text of `/proc/TID/status`.
+    pub fn status(self) -> Option<String> {
+        // The kernel makes it whole for the first read, and `fs::read` would take five calls more.
+        let (mut file, mut buffer) = (fs::File::open(self.proc("status")).ok()?, [0; 8192]);
+        let length = io::Read::read(&mut file, &mut buffer).ok()?;
+        let mut bytes = buffer[..length].to_vec();
+        if length == buffer.len() {
+            io::Read::read_to_end(&mut file, &mut bytes).ok()?;
+        }
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// Where a link in `/proc/TID` leads, if that is a path and not a pipe or a socket.
     pub(super) fn link(self, name: &str) -> Option<SandboxPath> {
         path_behind(&self.proc(name))
