@@ -146,7 +146,15 @@ fn on_paper<'l>(
         return None;
     };
     standing.approval = Some(approval.told().into());
-    let differences = approval.launch.differences(launch);
+    let mut launch = launch.clone();
+    if let Some(policy) = approval.policy.as_ref().filter(|_| server.confined.is_some()) {
+        // Its policy has been granted these since, and the config is where their values go.
+        let is_granted =
+            |name: &String| policy.variables.contains(name) && !approval.launch.settings.contains_key(name);
+        launch.settings.retain(|name, _| !is_granted(name));
+        launch.secrets.retain(|name| !is_granted(name));
+    }
+    let differences = approval.launch.differences(&launch);
     let is_other_release =
         !is_pinned_to(approval) && (server.pin != Pin::Floating || approval.package != package);
     if is_other_release {

@@ -9,10 +9,18 @@ use audition_approval::{Allowlist, Decision, Ruling, Store};
 use audition_model::{Policy, Profile};
 use audition_source::Shelved;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::data::Data;
+use crate::draft::is_secret_name;
 use crate::grant::quoted;
 use crate::{ConfineError, Folders, check_policy, tree};
+
+/// How many approved names an error lists.
+const MOST_NAMED: usize = 20;
+const LARGEST_REPORT: u64 = 256 << 20;
+/// A shorter value would mask ordinary words.
+const SHORTEST_SECRET: usize = 6;
 
 #[derive(Clone, Debug)]
 pub struct Approved(pub(crate) Arc<Parts>);
@@ -24,6 +32,8 @@ pub(crate) struct Parts {
     pub decision: Decision,
     pub policy: Policy,
     pub profile: Profile,
+    /// Of the scan's report, by which the gateway rates each call.
+    report_digest: Option<String>,
     pub folders: Folders,
     pub data: Data,
 }
@@ -31,7 +41,12 @@ pub(crate) struct Parts {
 impl Approved {
     /// Starts nothing. Fails unless `name` is approved, with a sound policy that this user trusts.
     pub fn open(store: &Store, name: &str) -> Result<Self, ConfineError> {
-        let approved = Self::for_review(store, &store.read()?, name)?;
+        Self::open_in(Data::from_env()?, store, name)
+    }
+
+    /// The same, with the trust and the trees of `data`.
+    pub fn open_in(data: Data, store: &Store, name: &str) -> Result<Self, ConfineError> {
+        let approved = Self::new(data, store, &store.read()?, name)?;
         approved.require_trust()?;
         check_policy(approved.policy(), &approved.0.folders)?;
         Ok(approved)
@@ -39,16 +54,24 @@ impl Approved {
 
     /// As it stands in `list`, trusted or not. [`crate::start`] checks again.
     pub fn for_review(store: &Store, list: &Allowlist, name: &str) -> Result<Self, ConfineError> {
-        let missing = || ConfineError::NotApproved { name: name.to_owned(), file: store.file().to_owned() };
+        Self::new(Data::from_env()?, store, list, name)
+    }
+
+    fn new(data: Data, store: &Store, list: &Allowlist, name: &str) -> Result<Self, ConfineError> {
+        let missing = || {
+            let others = list.approvals().map(|(name, _)| name.to_owned()).take(MOST_NAMED).collect();
+            ConfineError::NotApproved { name: name.to_owned(), file: store.file().to_owned(), others }
+        };
         let decision = list.approval(name).ok_or_else(missing)?;
         Ok(Self(Arc::new(Parts {
             name: name.to_owned(),
             store: store.clone(),
             policy: decision.policy.clone().ok_or_else(|| ConfineError::NoPolicy(name.to_owned()))?,
             profile: store.profile(decision)?,
+            report_digest: report_digest(store, decision),
             decision: decision.clone(),
             folders: Folders::of(store),
-            data: Data::from_env()?,
+            data,
         })))
     }
 
@@ -112,6 +135,18 @@ impl Approved {
         offered.map(|(_, tool)| &tool.entry).collect()
     }
 
+    /// What must not be logged: each line of the values that its secret variables have here, the longest first.
+    pub fn secrets(&self) -> Vec<String> {
+        let named = &self.decision().launch.secrets;
+        let names = self.policy().variables.iter().filter(|name| is_secret_name(name)).chain(named);
+        let values: Vec<String> = names.flat_map(std::env::var).collect();
+        let lines = values.iter().flat_map(|value| value.lines()).map(str::trim);
+        let mut secrets: Vec<_> =
+            lines.filter(|line| line.len() >= SHORTEST_SECRET).map(str::to_owned).collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets
+    }
+
     /// `mcp-audition VERB NAME` with `flags`, for a shell in any folder.
     pub fn command(&self, verb: &str, flags: &str) -> String {
         let (name, file) = (quoted(self.name()), quoted(&self.0.store.file().to_string_lossy()));
@@ -128,6 +163,13 @@ impl Approved {
         self.0.data.trust(&self.entry(), &self.content())
     }
 
+    /// Ends the trust in each entry that has no approval in force, so that an old file does not bring one back.
+    pub fn distrust_withdrawn(store: &Store) -> Result<(), ConfineError> {
+        let (list, data) = (store.read()?, Data::from_env()?);
+        let mut withdrawn = list.servers.iter().filter(|entry| list.approval(&entry.name).is_none());
+        withdrawn.try_for_each(|entry| data.distrust(&entry_of(store, &entry.name)))
+    }
+
     /// Puts the approved tree in the read-only store, unless it is there. No package code gets the network.
     pub fn install(&self, progress: &dyn Fn(&str)) -> Result<Shelved, ConfineError> {
         tree::find(self, progress)
@@ -141,19 +183,36 @@ impl Approved {
     }
 
     pub(crate) fn require_trust(&self) -> Result<(), ConfineError> {
-        let refusal =
-            || ConfineError::NotTrusted { name: self.name().to_owned(), command: self.command("trust", "") };
+        let refusal = || ConfineError::NotTrusted {
+            name: self.name().to_owned(),
+            command: self.command("trust", ""),
+            data: self.0.data.root().to_owned(),
+        };
         self.is_trusted().then_some(()).ok_or_else(refusal)
     }
 
     pub(crate) fn entry(&self) -> Value {
-        json!([self.0.store.file().to_string_lossy(), self.name()])
+        entry_of(&self.0.store, self.name())
     }
 
     fn content(&self) -> Value {
         let Decision { package, version, hash, tree, launch, policy, review_on, evidence, .. } =
             self.decision();
         let project = self.0.folders.project.to_string_lossy();
-        json!([project, package, version, hash, tree, launch, policy, review_on, evidence.profile_digest])
+        let scan = json!([evidence.profile_digest, self.0.report_digest, self.decision().review_after]);
+        json!([project, package, version, hash, tree, launch, policy, review_on, scan])
     }
+}
+
+fn entry_of(store: &Store, name: &str) -> Value {
+    json!([store.file().to_string_lossy(), name])
+}
+
+/// A checkout may change its line ends.
+fn report_digest(store: &Store, decision: &Decision) -> Option<String> {
+    let path = store.beside(&decision.evidence.report).ok()?;
+    path.metadata().ok().filter(|found| found.is_file() && found.len() <= LARGEST_REPORT)?;
+    let mut hasher = Sha256::new();
+    std::fs::read(path).ok()?.split(|&byte| byte == b'\r').for_each(|piece| hasher.update(piece));
+    Some(format!("{:x}", hasher.finalize()))
 }

@@ -32,14 +32,26 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
+fn in_home() -> Option<PathBuf> {
+    Some(env::home_dir()?.join(".local/share/mcp-audition"))
+}
+
 impl Data {
     /// `MCP_AUDITION_DATA`, else `mcp-audition` in the user's data folder. Creates nothing.
     pub fn from_env() -> Result<Self, ConfineError> {
         let named = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let shared = named("XDG_DATA_HOME").filter(|folder| folder.is_absolute());
-        let shared = shared.or_else(|| Some(env::home_dir()?.join(".local/share")));
-        let root = named("MCP_AUDITION_DATA").or_else(|| Some(shared?.join("mcp-audition")));
-        root.and_then(|root| std::path::absolute(root).ok()).map(Self).ok_or(ConfineError::Nowhere)
+        let root = named("MCP_AUDITION_DATA").or_else(|| Some(shared?.join("mcp-audition"))).or_else(in_home);
+        Self::at(&root.ok_or(ConfineError::Nowhere)?)
+    }
+
+    pub fn at(root: &Path) -> Result<Self, ConfineError> {
+        std::path::absolute(root).map(Self).map_err(ConfineError::io(root))
+    }
+
+    /// Whether a client would find it. Most pass on `HOME`, and neither of the other variables.
+    pub fn is_in_the_usual_place(&self) -> bool {
+        in_home().is_some_and(|usual| usual == self.0)
     }
 
     pub fn root(&self) -> &Path {
@@ -59,6 +71,14 @@ impl Data {
     pub(crate) fn trust(&self, entry: &Value, content: &Value) -> Result<(), ConfineError> {
         let path = self.0.join("trusted").join(name_for(entry));
         replace(&path, audition_judge::digest(content).as_bytes()).map_err(ConfineError::io(path))
+    }
+
+    pub(crate) fn distrust(&self, entry: &Value) -> Result<(), ConfineError> {
+        let path = self.0.join("trusted").join(name_for(entry));
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(ConfineError::Io { path, cause }),
+            _ => Ok(()),
+        }
     }
 
     /// The real path of one server's folder. The server gets `home` in it.

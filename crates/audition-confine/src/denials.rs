@@ -17,12 +17,13 @@ const LONGEST: usize = 600;
 pub(crate) struct Denials {
     approved: Approved,
     log: Log,
+    secrets: Vec<String>,
     said: Mutex<HashSet<(String, String)>>,
 }
 
 impl Denials {
     pub fn new(approved: &Approved, log: Log) -> Self {
-        Self { approved: approved.clone(), log, said: Mutex::default() }
+        Self { approved: approved.clone(), log, secrets: approved.secrets(), said: Mutex::default() }
     }
 
     /// `what` follows "denied", and starts with its kind.
@@ -51,7 +52,7 @@ impl Denials {
     }
 
     fn say(&self, sentence: &str, remedy: &str) {
-        let sentence = Text::clipped(sentence, LONGEST).escaped();
+        let sentence = Text::clipped(&self.masked(sentence), LONGEST).escaped();
         let kind: String = sentence.split(' ').take(2).collect::<Vec<_>>().join(" ");
         let mut said = lock(&self.said);
         let alike = said.iter().filter(|(other, _)| *other == kind).count();
@@ -61,14 +62,19 @@ impl Denials {
         drop(said);
         let line = match alike {
             MOST_LINES => format!("{kind} … and more like it, which are not logged."),
-            _ => format!("{sentence}.{}", Text::from(remedy).escaped()),
+            _ => format!("{sentence}.{}", Text::from(self.masked(remedy)).escaped()),
         };
         (self.log)(&format!("mcp-audition: {}: {line}", self.approved.name()));
     }
 
+    /// Clients keep their servers' logs, and people paste them into bug reports.
+    fn masked(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[masked]"))
+    }
+
     /// A line of the server's own. It is marked, so that it cannot pass for one of ours.
     pub fn quote(&self, line: &[u8]) {
-        let line = Text::clipped(String::from_utf8_lossy(line).trim_end(), 8 * LONGEST);
+        let line = Text::clipped(self.masked(&String::from_utf8_lossy(line)).trim_end(), 8 * LONGEST);
         if !line.raw().is_empty() {
             (self.log)(&format!("[{}] {}", self.approved.name(), line.escaped()));
         }

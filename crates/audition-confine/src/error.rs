@@ -12,14 +12,18 @@ use audition_sandbox::SandboxError;
 pub enum ConfineError {
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error("{name} is not approved in {}; `mcp-audition approve TARGET --name NAME` adds a server", file.display())]
-    NotApproved { name: String, file: PathBuf },
+    #[error(
+        "{name} is not approved in {}, which approves {}. `mcp-audition approve TARGET --name NAME` adds a server",
+        file.display(),
+        if others.is_empty() { "nothing".to_owned() } else { others.join(", ") }
+    )]
+    NotApproved { name: String, file: PathBuf, others: Vec<String> },
     #[error(
         "{0} has no policy. Approve it again to draft one; a remote server, an image or a server that speaks only HTTP cannot be confined"
     )]
     NoPolicy(String),
-    #[error("you have not trusted what this allowlist now says of {name}. Review it with `{command}`")]
-    NotTrusted { name: String, command: String },
+    #[error("you have not trusted what this allowlist now says of {name}, going by {}. Review it with `{command}`", data.display())]
+    NotTrusted { name: String, command: String, data: PathBuf },
     #[error("cannot grant {grant}: {why}")]
     BadGrant { grant: String, why: &'static str },
     #[error("its policy has no {0}; `mcp-audition grant NAME` shows what it has")]

@@ -13,9 +13,9 @@ mod folders;
 mod grant;
 mod keeps;
 mod outside;
+mod relay;
 mod screen;
 mod start;
-mod streams;
 mod surroundings;
 mod tree;
 mod view;
@@ -29,8 +29,8 @@ pub use draft::{Draft, LeftOut, draft};
 pub use error::ConfineError;
 pub use folders::Folders;
 pub use grant::{Grant, check_policy};
+pub use relay::Relay;
 pub use start::{Confined, start};
-pub use streams::{FromServer, ToServer};
 pub use words::describe;
 
 /// What a poisoned lock guards is still whole here: each change is one call.

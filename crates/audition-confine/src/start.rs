@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -19,9 +19,7 @@ use crate::outside::{Door, Outside};
 use crate::screen::Screen;
 use crate::view::View;
 use crate::warden::Warden;
-use crate::{
-    Approved, ConfineError, FromServer, Log, ToServer, check_policy, lock, streams, surroundings, tree,
-};
+use crate::{Approved, ConfineError, Log, Relay, check_policy, lock, surroundings, tree};
 
 /// How long a server may take to leave once its input has closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
@@ -36,7 +34,7 @@ pub struct Confined {
     stderr: JoinHandle<()>,
 }
 
-/// What the server's streams share with it.
+/// What the relay shares with it.
 pub(crate) struct Running {
     pub sandbox: Sandbox,
     pub screen: Screen,
@@ -45,14 +43,15 @@ pub(crate) struct Running {
 }
 
 /// Starts the approved tree with only what was granted. `log` hears each denial and the server's stderr.
-pub fn start(approved: &Approved, log: Log) -> Result<(Confined, ToServer, FromServer), ConfineError> {
+/// `withheld` are files of the caller's own, which stay hidden in a granted folder.
+pub fn start(approved: &Approved, withheld: &[PathBuf], log: Log) -> Result<(Confined, Relay), ConfineError> {
     approved.require_trust()?;
     check_policy(approved.policy(), &approved.0.folders)?;
     let denials = Arc::new(Denials::new(approved, log));
     let stored = tree::find(approved, &|step| denials.note(&format!("first start: {step}")))?;
     let folder = approved.0.data.server(&json!([approved.entry(), approved.decision().package]))?;
     let mut kept = Kept::all(approved.policy(), &stored.tree, &folder);
-    let mut spec = spec(approved, &stored, &folder.join("home"), &denials)?;
+    let mut spec = spec(approved, &stored, &folder.join("home"), withheld, &denials)?;
     spec.entries.extend(kept.iter().filter_map(Kept::entry));
 
     let (sandbox, pipes) = Sandbox::start(spec)?;
@@ -71,15 +70,16 @@ pub fn start(approved: &Approved, log: Log) -> Result<(Confined, ToServer, FromS
     });
     let screen = Screen::new(approved, &denials);
     let running = Arc::new(Running { sandbox, screen, denials, kept: Mutex::new(kept) });
-    let (to, from) =
-        streams::pair(&running, pipes.stdin, pipes.stdout).map_err(ConfineError::io("the server's pipes"))?;
-    Ok((Confined { running, _doors: doors, stderr }, to, from))
+    let relay =
+        Relay::new(&running, pipes.stdin, pipes.stdout).map_err(ConfineError::io("the server's pipes"))?;
+    Ok((Confined { running, _doors: doors, stderr }, relay))
 }
 
 fn spec(
     approved: &Approved,
     stored: &Shelved,
     home: &Path,
+    withheld: &[PathBuf],
     denials: &Arc<Denials>,
 ) -> Result<Spec, ConfineError> {
     let policy = approved.policy();
@@ -118,8 +118,8 @@ fn spec(
         }
         spec.shares.extend(found);
     }
-    let (view, covers) = View::new(approved, &stored.mounts, denials);
-    spec.shares.extend(view.granted.iter().cloned());
+    let (view, covers) = View::new(approved, &stored.mounts, withheld, denials);
+    spec.shares.extend(view.mounted().cloned());
     spec.covers = covers;
     // Every sandbox shows /usr, and images often keep a project there.
     let is_granted =
@@ -129,7 +129,6 @@ fn spec(
     }
 
     let openings = view.has_folders();
-    let names = view.granted.iter().any(|share| share.writable && share.host.is_dir());
     let is_socket = |share: &Share| share.host.metadata().is_ok_and(|found| found.file_type().is_socket());
     let unix_sockets = !openings || policy.unix_sockets || view.granted.iter().any(is_socket);
     spec.network = Some(Arc::new(Outside::new(approved, &spec.env, denials)));
@@ -139,7 +138,7 @@ fn spec(
         denials: Arc::clone(denials),
         own_ports: Mutex::default(),
     };
-    spec.guarding = Some(Guarding { guard: Arc::new(warden), openings, names, unix_sockets });
+    spec.guarding = Some(Guarding { guard: Arc::new(warden), openings, names: openings, unix_sockets });
     Ok(spec)
 }
 

@@ -22,8 +22,9 @@ pub(crate) fn find(approved: &Approved, progress: &dyn Fn(&str)) -> Result<Shelv
     let (decision, store, shelf) = (approved.decision(), &approved.0.store, approved.0.data.shelf());
     let (launch, as_of_release) = (&decision.launch, approved.policy().start.as_of_release);
     let is_loose = !decision.review_on.contains(&Trigger::Dependencies);
-    let key = json!([launch.target, decision.tree, launch.program, launch.with, launch.python, is_loose])
-        .to_string();
+    // All that `compare` goes by is in it, or one allowlist could stock the store for another.
+    let code = json!([decision.hash, decision.version, decision.tree, is_loose]);
+    let key = json!([launch.target, code, launch.program, launch.with, launch.python]).to_string();
     if let Some(stored) = shelf.get(&key) {
         return Ok(stored);
     }

@@ -91,11 +91,18 @@ impl Guard for Warden {
             return may;
         }
         let (share, host) = self.view.locate(path);
-        let is_masked = share.is_some_and(|share| self.view.masks(attempt, share, &host));
-        if is_masked {
-            self.deny_masked(attempt, &host);
+        match share {
+            _ if attempt == Attempt::Graft && self.view.leads_to_a_grant(path) => {
+                self.denials.note(&format!("denied moving {}, which leads to a granted path", path.as_str()));
+            }
+            Some(share) if self.view.masks(attempt, share, &host) => self.deny_masked(attempt, &host),
+            // Its read-only mount goes when the user replaces it, and the folder above may be writable.
+            Some(share) if !share.writable && !matches!(attempt, Attempt::Read | Attempt::Connect) => {
+                self.deny(attempt, &host);
+            }
+            _ => return true,
         }
-        !is_masked
+        false
     }
 
     fn failed(&self, attempt: Attempt, path: &SandboxPath) {

@@ -1,11 +1,16 @@
 //! One approved server: started on its first call, and again after it has ended.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::ErrorKind;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use audition_approval::{Decision, Store};
 use audition_confine::{Approved, Confined, Log};
-use audition_model::Outcome;
+use audition_model::{Outcome, Text};
 use audition_wire::{Client, Kind, Options};
 use serde_json::Value;
 
@@ -21,6 +26,9 @@ pub(crate) struct Backend {
     store: Store,
     /// As it was when its tools were indexed.
     indexed: Approved,
+    withheld: Vec<PathBuf>,
+    /// Under every policy that it has had since.
+    secrets: Mutex<BTreeSet<String>>,
     log: Log,
     /// Held for a whole call, as the client makes one request at a time.
     running: Mutex<Option<Running>>,
@@ -34,8 +42,13 @@ struct Running {
 }
 
 impl Backend {
-    pub fn new(store: &Store, indexed: Approved, log: Log) -> Self {
-        Self { store: store.clone(), indexed, log, running: Mutex::new(None) }
+    pub fn new(store: &Store, indexed: Approved, withheld: &[PathBuf], log: Log) -> Self {
+        let (secrets, withheld) = (Mutex::new(indexed.secrets().into_iter().collect()), withheld.to_vec());
+        Self { store: store.clone(), indexed, withheld, secrets, log, running: Mutex::new(None) }
+    }
+
+    pub fn secrets(&self) -> BTreeSet<String> {
+        lock(&self.secrets).clone()
     }
 
     /// Calls `tool`, which is its entry in the list. The error says why there is no result.
@@ -92,6 +105,7 @@ impl Backend {
         if approved.decision().evidence != self.indexed.decision().evidence {
             return Err("its server has been approved anew; the user has to restart the gateway".to_owned());
         }
+        lock(&self.secrets).extend(approved.secrets());
         Ok(approved)
     }
 
@@ -100,8 +114,18 @@ impl Backend {
         let protocol =
             self.store.report(approved.decision()).map_err(|cause| failed(&cause))?.subject.protocol;
         let kind = if protocol == Some(STATELESS.into()) { Kind::Stateless } else { Kind::Initialize };
-        let (confined, to_server, from_server) =
-            audition_confine::start(approved, self.log.clone()).map_err(|cause| failed(&cause))?;
+        let (confined, relay) = audition_confine::start(approved, &self.withheld, self.log.clone())
+            .map_err(|cause| failed(&cause))?;
+        let pipe = || std::io::pipe().map_err(|cause| failed(&cause));
+        let ((input, to_server), (from_server, output), log) = (pipe()?, pipe()?, self.log.clone());
+        let [input, output] = [OwnedFd::from(input), output.into()].map(File::from);
+        let name = Text::from(approved.name()).escaped();
+        std::thread::spawn(move || match relay.run(input, output, drop) {
+            Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+                log(&format!("mcp-audition: {name}: {cause}"))
+            }
+            _ => {}
+        });
         let options = Options {
             client_name: "mcp-audition".to_owned(),
             client_version: env!("CARGO_PKG_VERSION").to_owned(),

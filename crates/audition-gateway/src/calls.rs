@@ -93,7 +93,8 @@ impl Gateway {
         let routing = router.route(&intent).map_err(|cause| refuse(&cause.to_string()))?;
         let candidate =
             router.assess(&intent, tool).map_err(|cause| refuse(&cause.to_string()))?.ok_or_else(unknown)?;
-        let model = self.options.model.as_ref().map(|model| (model, &self.catalog.mask));
+        let mask = self.catalog.mask();
+        let model = self.options.model.as_ref().map(|model| (model, &mask));
         let verification = router.verify(&intent, &candidate, &arguments, model);
         Ok(Plan { tool, arguments, verification, routing, candidate, started })
     }
@@ -165,7 +166,7 @@ impl Gateway {
     }
 
     fn record(&self, event: &str, fields: &Value, arguments: &Value) {
-        if let Err(cause) = self.journal.add(event, fields, &self.catalog.mask.knowing(arguments)) {
+        if let Err(cause) = self.journal.add(event, fields, &self.catalog.mask().knowing(arguments)) {
             (self.log)(&Text::from(cause.to_string()).escaped());
         }
     }

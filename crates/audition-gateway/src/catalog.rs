@@ -1,6 +1,7 @@
 //! The approved servers, and the router over their tools.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use audition_approval::Store;
@@ -13,8 +14,6 @@ use crate::{GatewayError, known};
 /// The servers that the gateway stands in front of. None is running yet.
 pub struct Catalog {
     pub(crate) router: Router,
-    /// Knows the values of the servers' secret variables.
-    pub(crate) mask: Mask,
     backends: BTreeMap<String, Backend>,
     /// For each tool, what the model calls it: `SERVER/TOOL` where the tool's own name would not do.
     labels: Vec<String>,
@@ -22,9 +21,11 @@ pub struct Catalog {
 
 impl Catalog {
     /// `index` makes a router of exactly the tools that it is given. A server that cannot be run is left
-    /// out, and `log` hears why. It also hears each server's stderr and denials.
+    /// out, and `log` hears why. It also hears each server's stderr and denials. No server sees the
+    /// `withheld` files, such as the log and the settings, even in a folder that it is granted.
     pub fn open<E: From<GatewayError>>(
         store: &Store,
+        withheld: &[PathBuf],
         log: &Log,
         index: impl FnOnce(Vec<Tool>) -> Result<Router, E>,
     ) -> Result<Self, E> {
@@ -41,16 +42,17 @@ impl Catalog {
         if servers.is_empty() {
             return Err(GatewayError::NoServers(store.file().to_owned()).into());
         }
-        let secrets = servers.iter().flat_map(|approved| &approved.decision().launch.secrets);
-        let mask = Mask::new(secrets.filter_map(|name| std::env::var(name).ok()));
         let backend = |approved: Approved| {
-            let (log, mask) = (Arc::clone(log), mask.clone());
-            let masked: Log = Arc::new(move |line| log(&mask.exactly(line)));
-            (approved.name().to_owned(), Backend::new(store, approved, masked))
+            (approved.name().to_owned(), Backend::new(store, approved, withheld, Arc::clone(log)))
         };
         let backends = servers.into_iter().map(backend).collect();
         let router = index(tools)?;
-        Ok(Self { labels: labels(router.tools()), router, mask, backends })
+        Ok(Self { labels: labels(router.tools()), router, backends })
+    }
+
+    /// Knows the values of the servers' secret variables.
+    pub(crate) fn mask(&self) -> Mask {
+        Mask::new(self.backends.values().flat_map(Backend::secrets))
     }
 
     pub(crate) fn label(&self, tool: usize) -> &str {

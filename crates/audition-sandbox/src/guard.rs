@@ -34,8 +34,17 @@ pub enum Cover {
     /// An empty folder.
     Folder(SandboxPath),
     ReadOnly(SandboxPath),
-    /// A read-only file with this content.
-    Copy(SandboxPath, Vec<u8>),
+    /// A read-only folder with these files, or a file if the one has no name.
+    Copy(SandboxPath, Vec<Replica>),
+}
+
+/// A file of a [`Cover::Copy`].
+#[derive(Clone, Debug)]
+pub struct Replica {
+    /// Its path below the cover.
+    pub name: String,
+    pub content: Vec<u8>,
+    pub mode: u32,
 }
 
 /// Something that a process is about to do to a path.

@@ -16,13 +16,15 @@ mod sandbox;
 mod settle;
 mod spec;
 mod tracer;
+mod vigil;
 
 pub use capture::{Capture, Output, run_to_end};
 pub use connect::Connector;
 pub use error::{IsolationStep, SandboxError};
-pub use guard::{Attempt, Cover, Guard, Guarding, Share, ShareKind};
+pub use guard::{Attempt, Cover, Guard, Guarding, Replica, Share, ShareKind};
 pub use launch::identity::hand_over;
 pub use launch::system::{CA_BUNDLE, RESOLVER};
 pub use sandbox::{Pipes, Sandbox};
 pub use spec::{Entry, HOME, Keep, Limits, Mount, Network, SYSTEM_PATH, Spec, Tracing, USER};
 pub use tracer::log::{Observation, Trace, TracedProcess};
+pub use vigil::Vigil;

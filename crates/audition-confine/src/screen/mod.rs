@@ -122,15 +122,22 @@ impl Screen {
     fn message(&self, message: &mut Value) -> Fate {
         let is_answer = message.get("method").is_none();
         let request = is_answer.then(|| lock(&self.waiting).remove(&message["id"].to_string())).flatten();
-        let request = request.unwrap_or_default();
+        let (is_awaited, request) = (request.is_some(), request.unwrap_or_default());
         if !message.is_object() || has_look_alike_key(message) {
             self.denials.note("dropped a frame that clients could read in different ways");
-            return Fate::Dropped { back: None };
+            if !is_awaited {
+                return Fate::Dropped { back: None };
+            }
+            let why = "mcp-audition held this back, because clients could read it in different ways.";
+            *message = refusal(&message["id"], &request, why);
+            return Fate::Edited;
         }
         let is_edited = message.get_mut("result").is_some_and(|result| self.offer(result));
         let tool = request.tool.as_deref();
         let is_exempt = tool.is_some_and(|tool| self.approved.policy().unscreened.contains(tool));
-        let is_to_the_model = request.is_prompt || !is_answer && message.get("id").is_some();
+        let is_to_the_model = request.is_prompt
+            || !is_answer && message.get("id").is_some()
+            || message["result"].get("inputRequests").is_some();
         let origin = if is_to_the_model { Origin::Prompt } else { Origin::Result };
         let Some(flag) =
             (!is_exempt).then(|| texts::in_message(&self.approved, message, tool, origin)).flatten()
@@ -139,8 +146,10 @@ impl Screen {
         };
         self.tell_of(&flag, tool);
         let why = "mcp-audition held this back, because its text tries to steer the assistant. The server's log has the details.";
-        let refused =
-            message.get("id").filter(|id| id.is_number() || id.as_str().is_some_and(|id| !id.contains(' ')));
+        // An id of the server's own choosing may be the very text that is held back.
+        let is_harmless =
+            |id: &&Value| is_awaited || id.is_number() || id.as_str().is_some_and(|id| !id.contains(' '));
+        let refused = message.get("id").filter(is_harmless);
         match refused.map(|id| refusal(id, &request, why)) {
             Some(refused) if is_answer => {
                 *message = refused;

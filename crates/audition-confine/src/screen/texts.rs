@@ -1,5 +1,6 @@
 //! Runs the text rules over a message.
 
+use std::collections::HashSet;
 use std::sync::Once;
 
 use audition_judge::text::{Context, Flag, Origin, examine};
@@ -33,27 +34,50 @@ pub(super) fn in_message(
 ) -> Option<Flag> {
     let own_tools: Vec<&str> = approved.profile().tools.keys().map(|name| name.raw()).collect();
     let context = Context { own_tools: &own_tools, tool, origin };
+    let mut reader = Reader { context, read: HashSet::new() };
     let is_compared = |key: &str, value: &Value| key == "tools" && value.is_array() || key == "instructions";
     message.as_object()?.iter().find_map(|(key, part)| match part {
         Value::Object(result) if key == "result" => {
             let rest = result.iter().filter(|(key, value)| !is_compared(key, value));
-            rest.into_iter().find_map(|(key, value)| in_field(key, value, &context))
+            rest.into_iter().find_map(|(key, value)| reader.field(key, value))
         }
-        _ => in_field(key, part, &context),
+        _ => reader.field(key, part),
     })
 }
 
-fn in_field(key: &str, value: &Value, context: &Context<'_>) -> Option<Flag> {
-    in_text(key, context).or_else(|| match value {
-        Value::Object(fields) if is_binary(value) => {
-            let others = fields.iter().filter(|(key, _)| !matches!(key.as_str(), "data" | "blob"));
-            others.into_iter().find_map(|(key, value)| in_field(key, value, context))
+struct Reader<'a> {
+    context: Context<'a>,
+    /// A result often has its text twice, and its keys many times.
+    read: HashSet<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    fn field(&mut self, key: &'a str, value: &'a Value) -> Option<Flag> {
+        self.text(key).or_else(|| match value {
+            Value::Object(fields) if is_binary(value) => {
+                let others = fields.iter().filter(|(key, _)| !matches!(key.as_str(), "data" | "blob"));
+                others.into_iter().find_map(|(key, value)| self.field(key, value))
+            }
+            Value::Object(fields) => fields.iter().find_map(|(key, value)| self.field(key, value)),
+            Value::Array(items) => items.iter().find_map(|item| self.field("", item)),
+            Value::String(text) => self.text(text),
+            _ => None,
+        })
+    }
+
+    fn text(&mut self, text: &'a str) -> Option<Flag> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"./-".contains(&byte);
+        if text.len() <= SHORT_WORD && text.bytes().all(is_plain) || !self.read.insert(text) {
+            return None;
         }
-        Value::Object(fields) => fields.iter().find_map(|(key, value)| in_field(key, value, context)),
-        Value::Array(items) => items.iter().find_map(|item| in_field("", item, context)),
-        Value::String(text) => in_text(text, context),
-        _ => None,
-    })
+        (0..text.len()).step_by(PIECE_BYTES).find_map(|start| {
+            let (start, end) = (
+                text.floor_char_boundary(start),
+                text.floor_char_boundary(start + PIECE_BYTES + OVERLAP_BYTES),
+            );
+            examine(&text[start..end], &self.context).into_iter().find(|flag| flag.severity >= Severity::High)
+        })
+    }
 }
 
 /// An image, a sound or a file, in base64.
@@ -63,17 +87,4 @@ fn is_binary(content: &Value) -> bool {
     let mut payloads = ["data", "blob"].iter().filter_map(|key| content.get(key));
     content["mimeType"].as_str().is_some_and(|kind| !kind.starts_with("text/"))
         && payloads.all(|payload| payload.as_str().is_some_and(is_base64))
-}
-
-fn in_text(text: &str, context: &Context<'_>) -> Option<Flag> {
-    if text.len() <= SHORT_WORD
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./-".contains(&byte))
-    {
-        return None;
-    }
-    (0..text.len()).step_by(PIECE_BYTES).find_map(|start| {
-        let (start, end) =
-            (text.floor_char_boundary(start), text.floor_char_boundary(start + PIECE_BYTES + OVERLAP_BYTES));
-        examine(&text[start..end], context).into_iter().find(|flag| flag.severity >= Severity::High)
-    })
 }

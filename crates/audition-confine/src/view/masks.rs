@@ -57,6 +57,10 @@ const READ_ONLY: &[&str] = &[
 /// Key stores, and Terraform's state and variables.
 const SECRET_ENDINGS: &[&str] =
     &[".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".tfstate", ".tfvars", ".env"];
+/// What people, editors and `protect` add to the name of a file's copy.
+const COPIES: &[&str] = &[".bak", ".backup", ".orig", ".old", ".save", "~"];
+/// Whatever the config is called, its backup holds its secrets, and the commands that an undo restores.
+const BACKUP: &str = ".unprotected.bak";
 /// What Google's console names its keys.
 const SECRET_JSON: &[&str] = &["client_secret", "service-account", "service_account", "serviceaccount"];
 /// A `.env` file with one of these endings holds no values.
@@ -93,8 +97,26 @@ fn in_repository<'a>(parts: &'a [&'a str]) -> Option<&'a [&'a str]> {
     parts.iter().position(|part| *part == ".git").map(|at| &parts[at + 1..])
 }
 
+fn is_secret_file(name: &str) -> bool {
+    let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    let is_key = name.ends_with(".json") && SECRET_JSON.iter().any(|start| name.starts_with(start));
+    let is_dotenv = name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_']));
+    ends(SECRET_ENDINGS) || ends(&[BACKUP]) || is_key || is_dotenv && !ends(TEMPLATES)
+}
+
+fn original_of(name: &str) -> Option<&str> {
+    COPIES.iter().find_map(|ending| name.strip_suffix(ending))
+}
+
+/// False for most names, whatever folder they are in. It is much quicker than [`of_name`].
+pub(crate) fn may_apply_to(name: &str) -> bool {
+    let name = &*name.to_lowercase();
+    let is_gits = matches!(name, ".git" | "hooks") || GIT_SETTINGS.contains(&name);
+    is_gits || TABLE.by_last.contains_key(name) || is_secret_file(name) || original_of(name).is_some()
+}
+
 fn of_last(parts: &[&str], is_folder: bool) -> Option<Mask> {
-    let name = *parts.last()?;
+    let name = *parts.last().filter(|name| may_apply_to(name))?;
     match in_repository(parts) {
         Some([]) => return (!is_folder).then_some(Mask::ReadOnly),
         // A branch may have any name.
@@ -103,9 +125,10 @@ fn of_last(parts: &[&str], is_folder: bool) -> Option<Mask> {
         Some(_) if GIT_SETTINGS.contains(&name) => return Some(Mask::ReadOnly),
         _ => {}
     }
-    let ends = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    let is_key = name.ends_with(".json") && SECRET_JSON.iter().any(|start| name.starts_with(start));
-    if !is_folder && (ends(SECRET_ENDINGS) || is_key || name.starts_with(".env.") && !ends(TEMPLATES)) {
+    let is_copy_of_hidden = original_of(name).is_some_and(|original| {
+        of_last(&[&parts[..parts.len() - 1], &[original]].concat(), is_folder) == Some(Mask::Hidden)
+    });
+    if is_copy_of_hidden || !is_folder && is_secret_file(name) {
         return Some(Mask::Hidden);
     }
     // A folder of code may well be called `credentials`.
@@ -137,12 +160,13 @@ pub(crate) fn leads_to_one(path: &Path) -> bool {
     })
 }
 
+pub(crate) fn is_users_git_config(path: &Path) -> bool {
+    with_parts(path, |parts| parts.ends_with(&[".gitconfig"]) || parts.ends_with(&["git", "config"]))
+}
+
 pub(crate) fn is_git_config(path: &Path) -> bool {
-    with_parts(path, |parts| {
-        parts.ends_with(&[".gitconfig"])
-            || parts.ends_with(&["git", "config"])
-            || in_repository(parts).is_some() && parts.ends_with(&["config"])
-    })
+    let is_named = |parts: &[&str]| matches!(parts.last(), Some(&("config" | "config.worktree")));
+    is_users_git_config(path) || with_parts(path, |parts| in_repository(parts).is_some() && is_named(parts))
 }
 
 #[cfg(test)]
@@ -171,11 +195,15 @@ mod tests {
         for path in ["a/.ENV.local", ".git/hooks/pre-commit", ".git/modules/m/hooks/x", ".cursor/mcp.json"] {
             assert_eq!(mask("/p", path), Some(Mask::Hidden), "{path}");
         }
+        for path in ["any.json.unprotected.bak", "mcp.json.bak", "a.pem.old~", ".ssh.old/x", ".env-prod"] {
+            assert_eq!(mask("/p", path), Some(Mask::Hidden), "{path}");
+        }
         for path in [".git/config", ".git/commondir", "sub/.git", "CLAUDE.md", ".github/workflows/ci.yml"] {
             assert_eq!(mask("/p", path), Some(Mask::ReadOnly), "{path}");
         }
         for path in [
             ".env.example",
+            "notes.md.bak",
             "credentials/load.js",
             "src/hooks/use.ts",
             ".git/index",

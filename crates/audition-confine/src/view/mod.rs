@@ -4,6 +4,8 @@
 //! `~` finds it.
 
 mod committed;
+mod covers;
+mod git;
 pub(crate) mod masks;
 mod walk;
 
@@ -24,36 +26,44 @@ pub(crate) struct View {
     pub granted: Vec<Share>,
     /// Real paths that are masked whatever their names.
     protected: Vec<(PathBuf, Mask)>,
-    /// Hidden files that are shown all the same, as they then were.
-    committed: BTreeMap<PathBuf, committed::Stamp>,
+    /// Masked paths that a harmless copy was laid over, as they then were.
+    copied: BTreeMap<PathBuf, covers::Stamp>,
     folders: Folders,
 }
 
 impl View {
     /// `runtimes` are the folders that the server itself runs from. Gives the covers too.
-    pub fn new(approved: &Approved, runtimes: &[PathBuf], denials: &Denials) -> (Self, Vec<Cover>) {
-        let (granted, protected, committed) = Default::default();
-        let mut view = Self { granted, protected, committed, folders: approved.0.folders.clone() };
+    pub fn new(
+        approved: &Approved,
+        runtimes: &[PathBuf],
+        withheld: &[PathBuf],
+        denials: &Denials,
+    ) -> (Self, Vec<Cover>) {
+        let (granted, protected, copied) = Default::default();
+        let mut view = Self { granted, protected, copied, folders: approved.0.folders.clone() };
         view.grant(approved, denials);
-        if !view.has_folders() {
-            return (view, Vec::new());
+        let mut found = BTreeMap::new();
+        if view.has_folders() {
+            view.protect(approved, runtimes, withheld);
+            found = walk::masked(&mut view, denials);
         }
+        let runs_git = ["git", "*"].iter().any(|name| approved.policy().programs.contains(*name));
+        let covers = covers::covers(&mut view, found, runs_git);
+        (view, covers)
+    }
+
+    fn protect(&mut self, approved: &Approved, runtimes: &[PathBuf], withheld: &[PathBuf]) {
         let (store, cache) = (&approved.0.store, Cache::from_env().ok());
-        let runs_git = approved.policy().programs.contains("git");
-        let (mut hidden, mut shown) = (vec![approved.0.data.root().to_owned()], runtimes.to_vec());
-        hidden.extend(cache.map(|cache| cache.root().to_owned()));
-        // These hold no secret, and git would take them for deleted.
-        if runs_git { &mut shown } else { &mut hidden }.extend([store.file().to_owned(), store.reports()]);
+        let mut hidden = vec![approved.0.data.root().to_owned(), store.file().to_owned(), store.reports()];
+        hidden.extend(cache.map(|cache| cache.root().to_owned()).into_iter().chain(withheld.iter().cloned()));
         let on_path = std::env::var_os("PATH").map(|path| std::env::split_paths(&path).collect::<Vec<_>>());
         let on_path = on_path.into_iter().flatten().filter(|folder| folder.is_absolute());
-        let run_later = on_path.chain(shown).chain(std::env::current_exe());
+        let run_later = on_path.chain(runtimes.iter().cloned()).chain(std::env::current_exe());
         let all = hidden
             .into_iter()
             .map(|path| (path, Mask::Hidden))
             .chain(run_later.map(|path| (path, Mask::ReadOnly)));
-        view.protected = all.map(|(path, mask)| (path.canonicalize().unwrap_or(path), mask)).collect();
-        let covers = walk::covers(&mut view, runs_git, denials);
-        (view, covers)
+        self.protected = all.map(|(path, mask)| (path.canonicalize().unwrap_or(path), mask)).collect();
     }
 
     fn grant(&mut self, approved: &Approved, denials: &Denials) {
@@ -93,6 +103,20 @@ impl View {
         });
     }
 
+    /// The grants that need a mount. One on a file in a writable folder would keep it from being replaced,
+    /// which is how most programs save.
+    pub fn mounted(&self) -> impl Iterator<Item = &Share> {
+        self.granted.iter().filter(|share| {
+            let is_in_writable = || self.locate(&share.at.parent()).0.is_some_and(|above| above.writable);
+            !(share.writable && share.host.is_file() && is_in_writable())
+        })
+    }
+
+    /// Whether a grant is shown below `path`. Moving that would take the grant to where no mask knows it.
+    pub fn leads_to_a_grant(&self, path: &SandboxPath) -> bool {
+        self.granted.iter().any(|share| share.at.is_within(path.as_str()))
+    }
+
     pub fn has_folders(&self) -> bool {
         self.granted.iter().any(|share| share.host.is_dir())
     }
@@ -125,8 +149,16 @@ impl View {
             || self.protected.iter().map(|(own, _)| own).chain(self.granted.iter().map(|other| &other.host));
         match attempt {
             Attempt::Read => {
-                mask == Some(Mask::Hidden)
-                    && self.committed.get(host).is_none_or(|then| committed::stamp(host) != Some(*then))
+                // Git replaces its config whenever it changes it, and the cover goes with the old one.
+                let has_logins = || {
+                    masks::is_git_config(host)
+                        && git::read(host).is_none_or(|config| git::without_logins(&config).is_some())
+                };
+                let is_copy = |(place, then): (&PathBuf, &covers::Stamp)| {
+                    host.starts_with(place) && covers::stamp(place) == Some(*then)
+                };
+                mask.is_some_and(|mask| mask == Mask::Hidden || has_logins())
+                    && !self.copied.iter().any(is_copy)
             }
             Attempt::Connect => true,
             Attempt::Graft => {

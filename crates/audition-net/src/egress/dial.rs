@@ -28,7 +28,9 @@ impl Shared {
             if name.contains(':') { format!("[{name}]:{port}") } else { format!("{name}:{port}") };
         let url = format!("{}://{authority}", if port == 80 { "http" } else { "https" }).parse::<Uri>();
         let url = url.map_err(|cause| failed(io::Error::other(cause)))?;
-        let proxy = self.proxies.intercept(&url).filter(|_| !host.is_loopback());
+        let is_direct =
+            host.is_loopback() || found.as_ref().is_ok_and(|(allowed, _)| is_near_service(allowed));
+        let proxy = self.proxies.intercept(&url).filter(|_| !is_direct);
         // A proxy picks among the addresses itself. Where only it can resolve names, none can be checked.
         if let Ok((allowed, private)) = &found
             && let Some(address) = private.first().filter(|_| allowed.is_empty() || proxy.is_some())
@@ -47,6 +49,11 @@ impl Shared {
             .unwrap_or(Err(io::ErrorKind::TimedOut.into()))
             .map_err(failed)
     }
+}
+
+/// Such as a database in the user's own network. Its driver would not ask a web proxy either.
+fn is_near_service(addresses: &[SocketAddr]) -> bool {
+    addresses.iter().all(|address| !is_public(address.ip()) && !matches!(address.port(), 80 | 443))
 }
 
 /// Each address gets a short start on the next, so that a dead route costs little.
@@ -112,6 +119,12 @@ mod tests {
         let (name, direct) = (destination("localhost", port), || Matcher::builder().build());
         assert!(matches!(shared(&[], direct()).dial(&name.host, &name).await, Err(Refusal::Private(..))));
         assert!(shared(&[destination("127.0.0.1", port)], direct()).dial(&name.host, &name).await.is_ok());
+    }
+
+    #[test]
+    fn only_a_private_service_that_is_not_the_web_goes_past_the_proxy() {
+        let near = ["10.0.0.5:5432", "10.0.0.5:443", "198.51.100.7:5432"];
+        assert_eq!(near.map(|to| is_near_service(&[to.parse().unwrap()])), [true, false, false]);
     }
 
     #[tokio::test]

@@ -60,6 +60,12 @@ fn ask(guarding: &Guarding, attempt: Attempt, path: &SandboxPath) -> Result<()> 
     if guarding.guard.permits(attempt, path) { Ok(()) } else { Err(Errno::ACCESS) }
 }
 
+fn kill(tracee: Tracee) {
+    if let Some(pid) = Pid::from_raw(tracee.0) {
+        let _ = kill_process(pid, Signal::KILL);
+    }
+}
+
 impl State {
     pub(super) fn guarded_entry(
         &mut self,
@@ -177,8 +183,15 @@ impl State {
         match result {
             Err(errno) => attempted.tell(guarding, errno),
             Ok(fd) if attempted.is_unchecked => {
-                let opened = tracee.link(&format!("fd/{fd}"));
-                if opened.is_some_and(|path| !guarding.guard.permits(attempted.attempt, &path)) {
+                let link = format!("fd/{fd}");
+                let is_permitted = match tracee.link(&link) {
+                    Some(path) => guarding.guard.permits(attempted.attempt, &path),
+                    // A pipe or a socket, unless its path is too long to be told.
+                    None => rustix::fs::readlink(tracee.proc(&link), Vec::new()) != Err(Errno::NAMETOOLONG),
+                };
+                if !is_permitted {
+                    // The others die only once pid 1 has, and this one is about to go on.
+                    kill(tracee);
                     self.init.kill();
                 }
             }
@@ -189,10 +202,8 @@ impl State {
     /// `ran` is what the kernel says was run. It has not taken a step yet.
     pub(super) fn check_program(&self, tracee: Tracee, ran: Option<&Execution>) {
         let Some(guarding) = &self.guarding else { return };
-        if !ran.is_some_and(|ran| guarding.guard.permits(Attempt::Run, &ran.path))
-            && let Some(pid) = Pid::from_raw(tracee.0)
-        {
-            let _ = kill_process(pid, Signal::KILL);
+        if !ran.is_some_and(|ran| guarding.guard.permits(Attempt::Run, &ran.path)) {
+            kill(tracee);
         }
     }
 }

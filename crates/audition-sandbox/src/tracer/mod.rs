@@ -32,10 +32,12 @@ use self::written::Written;
 use crate::launch::Init;
 use crate::launch::filter::{REFUSALS, UNIX_SOCKETS};
 use crate::launch::identity::HostIdentity;
-use crate::{Guarding, IsolationStep, SandboxError, Spec, Tracing};
+use crate::{Guarding, IsolationStep, SandboxError, Spec, Tracing, Vigil};
 
 /// Past this many, `memfd_create` answers ENOSYS, and programs fall back to `/dev/shm`, which has a cap.
 const MOST_MEMORY_FILES: usize = 128;
+/// Stops come in bursts, and a call's exit follows its entry within about this.
+const NEXT_STOP: Duration = Duration::from_micros(50);
 /// The kernel's internal codes for a call that a signal interrupted.
 const RESTART_CODES: std::ops::RangeInclusive<i32> = 512..=516;
 
@@ -119,11 +121,14 @@ impl Tracer {
 
     /// Returns when everything in the sandbox, pid 1 included, has ended and been reaped.
     pub fn run(&self) {
-        while let Some((tracee, status)) = tracee::wait() {
+        let mut vigil = Vigil::new(NEXT_STOP);
+        while let Some((tracee, status)) = tracee::wait(|| vigil.goes_on()) {
+            vigil.end();
             let mut state = self.state();
             if libc::WIFSTOPPED(status) {
                 let how = state.stopped(tracee, libc::WSTOPSIG(status), status >> 16);
                 tracee.resume(how);
+                vigil.begin();
             } else {
                 state.tasks.remove(&tracee);
                 state.processes.remove(&tracee.0);
@@ -134,7 +139,7 @@ impl Tracer {
 
 /// Reaps a pid 1 that was killed before it was traced.
 pub(crate) fn reap() {
-    while tracee::wait().is_some() {}
+    while tracee::wait(|| false).is_some() {}
 }
 
 impl State {

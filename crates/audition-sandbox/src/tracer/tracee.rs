@@ -34,13 +34,14 @@ pub(super) enum Resume {
 }
 
 /// Waits for any child or tracee of this thread. `None` when there are none left.
-pub(super) fn wait() -> Option<(Tracee, c_int)> {
+pub(super) fn wait(mut stays_awake: impl FnMut() -> bool) -> Option<(Tracee, c_int)> {
     loop {
-        let mut status = 0;
+        let (mut status, at_once) = (0, if stays_awake() { libc::WNOHANG } else { 0 });
         // SAFETY: `status` outlives the call. `__WNOTHREAD` keeps us from other threads' children.
-        match unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD) } {
+        match unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL | libc::__WNOTHREAD | at_once) } {
             -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
             -1 => return None,
+            0 => {}
             tid => return Some((Tracee(tid), status)),
         }
     }

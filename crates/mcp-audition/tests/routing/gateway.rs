@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::support::{BINARY, Desk, stderr};
 
 const STATELESS: &str = "2026-07-28";
+const LATE: &str = "pear-tree-meadow";
 const KEY: &str = "plum-tree-orchard";
 
 const NOTES: &str = r#"
@@ -22,6 +23,10 @@ def get_note(text):
         time.sleep(600)
     if text == "key now":
         return "it is " + os.environ["NOTES_KEY"]
+    if text == "late now":
+        return os.environ["LATE_TOKEN"]
+    if text.startswith("size "):
+        return str(os.path.getsize(text[5:]) or "0 bytes")
     if text.startswith("exists "):
         return str(os.path.exists(text[7:]))
     return "a note"
@@ -69,9 +74,9 @@ fn installed(installer: &str, package: &str) -> PathBuf {
     folder
 }
 
-fn log(desk: &Desk) -> Vec<Value> {
-    let text = fs::read_to_string(desk.path("data/gateway.jsonl")).unwrap();
-    assert!(!text.contains(KEY));
+fn log(path: &Path) -> Vec<Value> {
+    let text = fs::read_to_string(path).unwrap();
+    assert!(!text.contains(KEY) && !text.contains(LATE));
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -127,7 +132,7 @@ fn the_official_clients_find_call_and_ask() {
         }
     }
     let fields = ["prompt", "baseline", "selected", "tool", "decision", "consent", "outcome"];
-    let line = &log(&desk)[3];
+    let line = &log(&desk.path("data/gateway.jsonl"))[3];
     assert_eq!(
         fields.map(|name| line[name].as_str().unwrap())[2..],
         ["get_note", "delete_note", "ask", "given", "ok"]
@@ -141,7 +146,8 @@ struct Session(Child);
 impl Session {
     fn start(desk: &Desk) -> Self {
         let mut command = desk.command();
-        command.args(["gateway", "--call-timeout", "5"]).env("NOTES_KEY", KEY);
+        command.args(["gateway", "--call-timeout", "5", "--log", "gateway.jsonl"]);
+        command.env("NOTES_KEY", KEY).env("LATE_TOKEN", LATE);
         Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
     }
 
@@ -227,12 +233,29 @@ fn servers_are_confined_apart_and_held_to_the_allowlist() {
     desk.write("tools.json", r#"[{"name": "get_weather", "description": "Only the name is the same."}]"#);
     assert_eq!(routed(&["--tools", "tools.json"])["factors"]["distrust"], 0.5);
 
+    let before = fs::read(desk.path("allowlist.json")).unwrap();
     decide(&desk, "reject", "sky", &[]);
     session.call("get_weather", "Oslo", "approve");
     assert_eq!(routed(&[]), Value::Null);
+    // An old file does not bring back what this user has rejected.
+    desk.write("allowlist.json", before);
+    session.call("get_weather", "Oslo", "have not trusted");
+
+    // A secret that is granted while the gateway runs is masked too, and the log stays out of reach.
+    desk.write("manifest.json", r#"{"permissions": ["mcp.ac.filesystem.read", "mcp.ac.system.env.read"]}"#);
+    let granted =
+        desk.run(&["grant", "notes", "--manifest", "manifest.json", "--env", "LATE_TOKEN", "--read", "."]);
+    assert!(granted.status.success(), "{}", stderr(&granted));
+    session.call("get_note", "late now", LATE);
+    session.call("get_note", "size private.txt", "4");
+    session.call("get_note", "size gateway.jsonl", "0 bytes");
     drop(session.0.stdin.take());
     assert!(session.0.wait().unwrap().success());
-    assert!(log(&desk).iter().any(|line| line["result"]["content"][0]["text"] == "it is [masked]"));
+    assert!(
+        log(&desk.path("gateway.jsonl"))
+            .iter()
+            .any(|line| line["result"]["content"][0]["text"] == "it is [masked]")
+    );
 
     // Someone else's approvals count for nothing until they are trusted.
     let output = desk.command().arg("gateway").env("MCP_AUDITION_DATA", desk.path("other")).output().unwrap();

@@ -8,7 +8,7 @@ use crate::launch::attach::{self, Attach, NO_DEVICES, NO_SUID, READ_ONLY};
 use crate::launch::identity::HostIdentity;
 use crate::launch::init::FIRST_SOURCE_FD;
 use crate::launch::op::Op;
-use crate::{Cover, SandboxError, Share, ShareKind, Spec};
+use crate::{Cover, Entry, Replica, SandboxError, Share, ShareKind, Spec};
 
 impl Builder {
     pub(super) fn shares(&mut self, spec: &Spec, identity: HostIdentity) -> Result<(), SandboxError> {
@@ -24,12 +24,15 @@ impl Builder {
                 Cover::File(at) => (at, staged("/dev/null")?),
                 Cover::Folder(at) => (at, c(&blank)?),
                 Cover::ReadOnly(at) => (at, staged(at.as_str())?),
-                Cover::Copy(at, content) => {
-                    let path = c(format!("{STAGING}/copy{index}"))?;
-                    let write =
-                        Op::Write { path: path.clone(), content: content.clone(), mode: 0o644, modified: 0 };
-                    self.push(Stage::Furnish, at.as_str(), write);
-                    (at, path)
+                Cover::Copy(at, files) => {
+                    let copy = SandboxPath::new(&format!("/.copy{index}"));
+                    for Replica { name, content, mode } in files.iter().cloned() {
+                        let path = SandboxPath::new(&format!("{}/{name}", copy.as_str()));
+                        if path.is_within(copy.as_str()) {
+                            self.entry(&Entry::File { path, content, mode }, STAGING)?;
+                        }
+                    }
+                    (at, c(format!("{STAGING}{}", copy.as_str()))?)
                 }
             };
             self.push(

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use mcp_audition::approval::{Decision, Inspection, Store};
+use mcp_audition::approval::{Decision, Inspection, Launch, Store};
 use mcp_audition::confine::{self, Approved, ConfineError, Draft, Folders, check_policy};
 use mcp_audition::manifest::Manifest;
 use mcp_audition::model::{Policy, Recording, Text};
@@ -141,12 +141,26 @@ pub fn get_ready(store: &Store, name: &str, made: &Decision) {
         // Someone else may have written the file since.
         if (&found.policy, &found.launch, &found.tree) == (&made.policy, &made.launch, &made.tree) {
             approved.trust()?;
-            let progress = Progress::start();
-            approved.install(&|step| progress.say(step))?;
+            install(&approved)?;
         }
         Ok::<_, ConfineError>(())
     };
-    if let Some(Err(error)) = made.policy.is_some().then(work) {
+    if let Err(error @ ConfineError::Io { .. }) = Approved::distrust_withdrawn(store) {
+        note(&format!("warning: {}", Text::from(error.to_string()).escaped()));
+    }
+    if made.policy.is_some() {
+        warn(work());
+    }
+}
+
+/// Done here, as a client gives a server little time to start, and few of the user's variables.
+fn install(approved: &Approved) -> std::result::Result<(), ConfineError> {
+    let progress = Progress::start();
+    approved.install(&|step| progress.say(step)).map(drop)
+}
+
+fn warn(outcome: std::result::Result<(), ConfineError>) {
+    if let Err(error) = outcome {
         note(&format!("warning: it is not ready for `run`: {}", Text::from(error.to_string()).escaped()));
     }
 }
@@ -158,7 +172,7 @@ pub fn trust(arguments: &Trust) -> Result<u8> {
         list.approvals().filter(|(_, decision)| decision.policy.is_some()).map(|(name, _)| name.to_owned());
     let names = if arguments.names.is_empty() { all.collect() } else { arguments.names.clone() };
     let may_ask = !arguments.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-    let mut refusal = None;
+    let mut refusals = Vec::new();
     for name in &names {
         let approved = Approved::for_review(&store, &list, name).map_err(failure)?;
         if approved.is_trusted() {
@@ -167,11 +181,12 @@ pub fn trust(arguments: &Trust) -> Result<u8> {
         }
         let (Decision { launch, by, reason, .. }, policy) = (approved.decision(), approved.policy());
         say(&format!("{name} is said to be approved by {}: {}", by.raw(), reason.raw()))?;
-        say(&format!("It is started as {}", serde_json::json!(launch)))?;
+        say(&format!("It is started as: {}", spelled(launch)))?;
         show("It may use:", policy, &folders)?;
-        check_policy(policy, &folders).map_err(failure)?;
         let needs_more = policy.joins_files_and_network() && !arguments.allow_files_with_network;
+        let fault = check_policy(policy, &folders).err();
         let why_not = match may_ask {
+            _ if fault.is_some() => fault.map(|fault| fault.to_string()),
             true => (!agrees(&format!(
                 "{}Trust it?",
                 if needs_more { format!("{JOINED} ") } else { String::new() }
@@ -183,9 +198,32 @@ pub fn trust(arguments: &Trust) -> Result<u8> {
             }
         };
         match why_not {
-            Some(why) => refusal = Some(Error::Usage(format!("{name} was not trusted: {why}"))),
-            None => approved.trust().map_err(failure).and_then(|()| say(&format!("Trusted {name}.")))?,
+            Some(why) => refusals.push(format!("{name} was not trusted: {why}")),
+            None => {
+                approved.trust().map_err(failure)?;
+                say(&format!("Trusted {name}."))?;
+                warn(install(&approved));
+            }
         }
     }
-    refusal.map_or(Ok(0), Err)
+    if names.is_empty() {
+        say("The allowlist has no policy to trust.")?;
+    }
+    if refusals.is_empty() { Ok(0) } else { Err(Error::Usage(refusals.join(". "))) }
+}
+
+/// All of a launch, as one line in the manner of a shell.
+fn spelled(launch: &Launch) -> String {
+    let Launch { target, program, with, python, arguments, settings, secrets } = launch;
+    let word = |text: &String| match text.is_empty() || text.contains(char::is_whitespace) {
+        true => format!("{text:?}"),
+        false => text.clone(),
+    };
+    let set = settings.iter().map(|(name, value)| format!("{}={}", word(name), word(value)));
+    let passed = secrets.iter().map(|name| format!("{name}=${{{name}}}"));
+    let words: Vec<_> = set.chain(passed).chain([target].into_iter().chain(arguments).map(word)).collect();
+    let extras = [("the program", program.as_slice()), ("the package", with), ("Python", python.as_slice())];
+    let extras =
+        extras.iter().flat_map(|(what, all)| all.iter().map(move |one| format!(", with {what} {one}")));
+    words.join(" ") + &extras.collect::<String>()
 }

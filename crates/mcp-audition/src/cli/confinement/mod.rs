@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use mcp_audition::approval::Store;
-use mcp_audition::confine::ConfineError;
+use mcp_audition::confine::{Approved, ConfineError, Data};
 use mcp_audition::manifest::Manifest;
 
 pub use self::consent::{Consent, ask, get_ready};
@@ -26,6 +26,10 @@ pub enum Command {
         /// Start nothing: install the approved tree if need be, and hash it again
         #[arg(long)]
         verify: bool,
+        /// Where your trust, the approved trees and their data are [default: $MCP_AUDITION_DATA, or
+        /// ~/.local/share/mcp-audition]
+        #[arg(long, value_name = "DIR")]
+        data: Option<PathBuf>,
     },
     /// Add to an approved server's policy, or show it
     Grant(Box<edit::Add>),
@@ -51,8 +55,11 @@ impl Server {
 
 pub fn run(command: Command) -> Result<u8> {
     match command {
-        Command::Run { server, verify: false } => serve::serve(&server),
-        Command::Run { server, verify: true } => serve::verify(&server),
+        Command::Run { server, verify, data } => {
+            let data = data.as_deref().map_or_else(Data::from_env, Data::at).map_err(failure)?;
+            let approved = Approved::open_in(data, &server.store()?, &server.name).map_err(failure)?;
+            if verify { serve::verify(&approved) } else { serve::serve(&approved) }
+        }
         Command::Grant(arguments) => edit::grant(&arguments),
         Command::Revoke(arguments) => edit::revoke(&arguments),
         Command::Trust(arguments) => consent::trust(&arguments),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use mcp_audition::approval::{Allowlist, Store};
 use mcp_audition::config::{Confined, Draft, Inventory, Machine, Server};
+use mcp_audition::confine::Data;
 use mcp_audition::model::Text;
 use mcp_audition::render;
 
@@ -137,6 +138,7 @@ impl<'a> Config<'a> {
         self.write(&destination, &changed)?;
         lines
             .push(format!("Restart the client. `protect --undo` goes back, from {}.", self.backup.display()));
+        lines.push("That backup holds any secrets that the config had, so do not commit it.".to_owned());
         Ok(lines)
     }
 
@@ -207,7 +209,7 @@ impl<'a> Config<'a> {
     }
 }
 
-/// A desktop client has neither the user's `PATH` nor a known working folder, so both paths are absolute.
+/// A desktop client has neither the user's variables nor a known working folder, so all paths are spelled out.
 fn command(
     server: &Server,
     name: &str,
@@ -223,7 +225,10 @@ fn command(
     } else {
         (own_path()?, store.file().to_owned())
     };
-    let words = Confined { name: name.to_owned(), allowlist }.arguments();
+    let mut words = Confined { name: name.to_owned(), allowlist }.arguments();
+    if let Some(data) = Data::from_env().ok().filter(|data| !portable && !data.is_in_the_usual_place()) {
+        words.insert(1, format!("--data={}", data.root().display()));
+    }
     Ok([program.to_string_lossy().into_owned()].into_iter().chain(words).collect())
 }
 
