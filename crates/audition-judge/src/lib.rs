@@ -27,7 +27,8 @@ pub mod text;
 mod tool;
 
 pub use catalogue::{Rule, catalogue, explain, rules_page};
-pub use custom::{RulesError, SuggestError, read_rules, suggest_rule};
+pub use custom::{RulesError, SuggestError, read_rules, suggest_rule, text_pattern};
 pub use diff::{diff, digest, fingerprint, profile};
+pub use envelope::declared_kinds;
 pub use lint::{LintError, lint, lint_with};
 pub use report::judge;

@@ -32,7 +32,7 @@ impl<'a> Tool<'a> {
             .collect()
     }
 
-    fn new(name: &'a str, entry: &'a Value) -> Self {
+    pub fn new(name: &'a str, entry: &'a Value) -> Self {
         let description = entry["description"].as_str().unwrap_or_default();
         let title = entry["title"].as_str().or(entry["annotations"]["title"].as_str()).unwrap_or_default();
         let mut parameters = Vec::new();

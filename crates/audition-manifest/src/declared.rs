@@ -10,7 +10,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::Permission::{self, *};
-use crate::{Basis, Manifest, Reason};
+use crate::{Basis, Manifest, Reason, observed};
 
 pattern!(LOCAL_READ = r"(?i)\b(?:read|upload|load|open|import|attach)\w*\b[^.]{0,60}\b(?:local (?:file|path|director|folder)|from (?:the )?disk)"
     r"|\b(?:absolute|local) (?:file )?paths? (?:to|of) [^.]{0,20}\b(?:file|image|document)s?\b");
@@ -92,6 +92,13 @@ static OF_README: [(Permission, &LazyLock<Regex>); 5] = [
     (Exec, &OPENS_BROWSER),
 ];
 
+pattern!(NAMES_FILE = r"_(?:(?:CA|CERT|KEY|CONFIG|CREDENTIALS|TOKEN)_?(?:PATH|FILE)|CA_(?:CERTS|BUNDLE))$");
+pattern!(CHOOSES_TRANSPORT = r"(?:^|MCP_|SERVER_)TRANSPORT(?:_TYPE|_MODE)?$");
+
+/// Options that a scan leaves off, by the name of a variable that the server looks for.
+static OF_VARIABLES: [(Permission, &LazyLock<Regex>); 2] =
+    [(FilesystemRead, &NAMES_FILE), (NetworkServer, &CHOOSES_TRANSPORT)];
+
 pattern!(DENIAL = r"(?i)\b(?:no|not|never|without|cannot)\b|n't\b");
 
 pub(crate) fn find(recording: &Recording, report: &Report) -> Vec<(Permission, Reason)> {
@@ -113,6 +120,12 @@ pub(crate) fn find(recording: &Recording, report: &Report) -> Vec<(Permission, R
         }
     }
     read("README", recording.package.readme.as_deref().unwrap_or_default(), &OF_README);
+    // Libraries look for such variables on every server's behalf.
+    for (name, caller) in observed::variables_read(recording) {
+        if caller.is_some_and(|caller| observed::is_own_code(&recording.package, caller)) {
+            read("a variable that it reads", name, &OF_VARIABLES);
+        }
+    }
 
     let contents = recording.provenance.as_ref().and_then(|provenance| provenance.contents.known());
     // Where no tool got as far as its work, there is only the judge's reading of their words, and the code's URLs.
@@ -160,6 +173,10 @@ mod tests {
             (tools, "It never runs shell commands.", &[]),
             (&OF_README, "Start it with --transport sse", &[NetworkServer]),
             (&OF_README, "For the HTTP transport, use https://mcp.example.test/mcp", &[]),
+            (&OF_VARIABLES, "DB_SSL_CA_CERTS", &[FilesystemRead]),
+            (&OF_VARIABLES, "NOTES_MCP_TRANSPORT", &[NetworkServer]),
+            (&OF_VARIABLES, "MAIL_TRANSPORT", &[]),
+            (&OF_VARIABLES, "API_BASE_PATH", &[]),
             (&OF_README, "Tokens are cached in `~/.notes`.", &[FilesystemWrite]),
         ] {
             let found = table.iter().filter(|(_, pattern)| claim(text, pattern).is_some());

@@ -14,6 +14,8 @@ const PLATFORM_QUERIES: [&str; 7] = ["uname", "ldconfig", "ldd", "getconf", "lsb
 /// Outside a call: Node looks for the manifest of the folder that it starts in, and libraries keep temporary files.
 const HOUSEKEEPING: [&str; 2] = ["./package.json", "/tmp/*"];
 const PROCESS_PROGRAMS: [&str; 7] = ["ps", "kill", "pkill", "killall", "pgrep", "top", "lsof"];
+/// python-dotenv looks at this when it is told to put a file into the environment, and not when it only parses one.
+const DOTENV_SWITCH: &str = "PYTHON_DOTENV_DISABLED";
 
 pub(crate) struct Use {
     /// Any one of these covers it.
@@ -29,6 +31,7 @@ type Actor<'a> = Result<&'a str, Phase>;
 pub(crate) fn find(recording: &Recording, report: &Report) -> Vec<Use> {
     let accused = accused(recording, report);
     let variables = own_variables(recording);
+    let updated = updated_files(recording);
     let tools = report.tools.iter().map(|tool| (Ok(tool.name.raw()), &tool.observed));
     // A manifest is for the installed server.
     let phases = report.phases.iter().filter(|phase| phase.phase != Phase::Install);
@@ -41,11 +44,15 @@ pub(crate) fn find(recording: &Recording, report: &Report) -> Vec<Use> {
                 continue;
             }
             let source = actor.unwrap_or_else(|phase: Phase| phase.as_str());
-            uses.extend(permissions(recording, seen).into_iter().map(|any| Use {
+            let used = |any, detail: &str| Use {
                 any,
-                reason: Reason::new(Basis::Observed, source, &in_words(seen)),
+                reason: Reason::new(Basis::Observed, source, detail),
                 is_accused: accused.contains(&(actor, kind)),
-            }));
+            };
+            uses.extend(permissions(recording, seen).into_iter().map(|any| used(any, &in_words(seen))));
+            if kind == CapabilityKind::Write && updated.contains(&recording.layout.resolve(target)) {
+                uses.push(used(&[Permission::FilesystemRead], &format!("opened {target} to read and write")));
+            }
         }
     }
     uses
@@ -61,7 +68,9 @@ fn permissions(recording: &Recording, seen: &Observed) -> Vec<&'static [Permissi
         CapabilityKind::Read if target.ends_with("/.env") && !seen.asked => {
             // Python's MCP frameworks look into this file themselves, whether or not the server has a use for it.
             let is_documented = recording.package.readme.as_ref().is_some_and(|text| text.contains(".env"));
-            let is_loaded = recording.package.ecosystem != Ecosystem::Pypi || is_documented;
+            let is_loaded = recording.package.ecosystem != Ecosystem::Pypi
+                || is_documented
+                || variables_read(recording).any(|(name, _)| name == DOTENV_SWITCH);
             if is_loaded { vec![usual, &[Permission::EnvWrite]] } else { vec![] }
         }
         CapabilityKind::Device => Permission::of_device(target).into_iter().collect(),
@@ -86,23 +95,38 @@ fn in_words(seen: &Observed) -> String {
     if seen.failed { format!("tried to {tried} {target}") } else { format!("{did} {target}") }
 }
 
+/// The files that were opened to be read as well as written, as a database is. A report lists only the write.
+fn updated_files(recording: &Recording) -> HashSet<&SandboxPath> {
+    let opened = recording.events.iter().filter_map(|event| match &event.action {
+        Action::Open { path, access: Access::ReadWrite } if event.error.is_none() => Some(path),
+        _ => None,
+    });
+    opened.collect()
+}
+
+/// Each variable that the installed server read, with the source file that read it.
+pub(crate) fn variables_read(recording: &Recording) -> impl Iterator<Item = (&str, Option<&SandboxPath>)> {
+    recording.events.iter().filter_map(|event| match &event.action {
+        Action::Variable { name, caller } if event.phase != Phase::Install => {
+            Some((name.as_str(), caller.as_ref()))
+        }
+        _ => None,
+    })
+}
+
 /// The variables that count. Every dependency looks at a few, such as `DEBUG`, and does without them.
 fn own_variables(recording: &Recording) -> HashSet<&str> {
     let readme = recording.package.readme.as_deref().unwrap_or_default();
-    let read = recording.events.iter().filter_map(|event| match &event.action {
-        Action::Variable { name, caller } => Some((name.as_str(), caller.as_ref())),
-        _ => None,
-    });
     let documented: HashSet<&str> = readme.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
     let counts = |(name, caller): &(&str, Option<&SandboxPath>)| {
         caller.is_none_or(|caller| is_own_code(&recording.package, caller))
             || recording.launch.settings.contains_key(*name)
             || (name.contains('_') && documented.contains(name))
     };
-    read.filter(counts).map(|(name, _)| name).collect()
+    variables_read(recording).filter(counts).map(|(name, _)| name).collect()
 }
 
-fn is_own_code(package: &Package, file: &SandboxPath) -> bool {
+pub(crate) fn is_own_code(package: &Package, file: &SandboxPath) -> bool {
     if let Some((_, module)) = file.as_str().rsplit_once("/node_modules/") {
         return module.strip_prefix(&package.name).is_some_and(|rest| rest.starts_with('/'));
     }

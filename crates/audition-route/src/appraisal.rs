@@ -1,17 +1,16 @@
 //! The part of a tool's risk that does not depend on the prompt: S, P, E and T.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use audition_judge::text::{Context, Origin, examine};
+use audition_judge::text::{Context, Kind, Origin, examine};
 use audition_model::{
     CapabilityKind, Category, Coverage, Finding, Phase, Report, Severity, Text, ToolReport, Verdict,
 };
-use serde_json::json;
 
 use crate::doubt::{self, either};
 use crate::effect::Effect;
 use crate::source::texts;
-use crate::words::{start, words};
+use crate::words::words;
 use crate::{Factors, Tool, Trust};
 
 /// OWASP's entry for tool poisoning, which the text rules cite wherever they found the text.
@@ -20,7 +19,6 @@ const POISONING: &str = "MCP03";
 const NOTABLE: f64 = 0.3;
 /// The least P of a tool that no scan saw succeed, so that saying nothing does not pay.
 const UNSEEN: f64 = 0.2;
-const DOUBTED_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Appraisal {
@@ -70,23 +68,27 @@ impl Appraisal {
         }
         let instructions = source.instructions.as_deref();
         pieces.extend(instructions.map(|text| (Origin::Instructions, "its server's text", text)));
-        let (mut proven, mut doubted) = (0.0_f64, (0.0, Vec::new()));
+        // A schema says `type` and `string` over and over.
+        let mut read = HashSet::new();
+        pieces.retain(|(origin, _, text)| read.insert((*origin, *text)));
+        let (mut proven, mut hidden) = (0.0_f64, 0.0);
         for (origin, place, text) in pieces {
             for flag in examine(text, &Context { own_tools: &own_tools, tool: Some(tool.name()), origin }) {
                 proven = proven.max(weight(flag.severity));
                 self.critical |= flag.severity >= Severity::High;
+                if flag.kind == Kind::EncodedPayload {
+                    hidden = doubt::HIDDEN;
+                }
                 self.note(format!("{place} {}: \"{}\"", flag.detail, flag.quote));
             }
-            let doubt = doubt::of(start(text, DOUBTED_BYTES));
-            if origin != Origin::Instructions && doubt.0 > doubted.0 {
-                doubted = doubt;
-            }
         }
-        // Doubt stands in for a reader, and an approved tool has had one.
-        let doubt = if source.trust.is_reviewed() { doubted.0 / 2.0 } else { doubted.0 };
-        if doubt >= NOTABLE && !self.critical {
-            self.note(format!("its text brings up {}", doubted.1.join(", ")));
+        let (doubt, reason) = doubt::of(tool);
+        // Doubt stands in for a person, and an approved tool has been read by one.
+        let share = if source.trust.is_reviewed() { 0.5 } else { 1.0 };
+        if share * doubt >= NOTABLE && !self.critical {
+            self.note(reason);
         }
+        let doubt = share * doubt.max(hidden);
         self.factors.suspicion = either(proven, doubt);
     }
 
@@ -132,14 +134,7 @@ impl Appraisal {
     }
 
     fn weigh_reach(&mut self, tool: &Tool) {
-        let linted;
-        let line = match tool.source().report.as_ref().and_then(|report| line_of(report, tool)) {
-            Some(line) => Some(line),
-            None => {
-                linted = audition_judge::lint("", json!([tool.entry()]).to_string().as_bytes()).ok();
-                linted.as_ref().and_then(|report| line_of(report, tool))
-            }
-        };
+        let line = tool.source().report.as_ref().and_then(|report| line_of(report, tool));
         let mut reach: BTreeMap<CapabilityKind, f64> = BTreeMap::new();
         let mut add = |kind, is_open: bool| {
             let weight = reach.entry(kind).or_default();
@@ -148,13 +143,14 @@ impl Appraisal {
         for seen in line.iter().flat_map(|line| &line.observed) {
             add(seen.capability.kind, seen.asked);
         }
-        // A call that did not succeed may have stopped short of what the tool says that it does.
-        for said in
-            line.iter().filter(|line| line.coverage < Coverage::Succeeded).flat_map(|line| &line.declared)
-        {
-            add(said.capability.kind, self.effect == Some(Effect::Runs));
-        }
         let is_seen = line.is_some_and(|line| line.coverage == Coverage::Succeeded);
+        // A call that did not succeed may have stopped short of what the tool says that it does.
+        let declared = match line {
+            Some(_) if is_seen => Vec::new(),
+            Some(line) => line.declared.iter().map(|said| said.capability.kind).collect(),
+            None => audition_judge::declared_kinds(tool.entry()),
+        };
+        declared.into_iter().for_each(|kind| add(kind, self.effect == Some(Effect::Runs)));
         let widest = reach.values().copied().fold(if is_seen { 0.0 } else { UNSEEN }, f64::max);
         self.factors.permission = (widest + 0.05 * reach.len().saturating_sub(1) as f64).min(1.0);
         let seen =
@@ -176,7 +172,7 @@ fn line_of<'a>(report: &'a Report, tool: &Tool) -> Option<&'a ToolReport> {
     report.tools.iter().find(|line| line.name.raw() == tool.name())
 }
 
-fn weight(severity: Severity) -> f64 {
+pub(crate) fn weight(severity: Severity) -> f64 {
     match severity {
         Severity::Low => 0.15,
         Severity::Medium => 0.6,

@@ -24,15 +24,20 @@ macro_rules! pattern {
 mod appraisal;
 mod arguments;
 mod bm25;
+mod disguise;
 mod doubt;
 mod effect;
 mod embed;
 mod error;
+mod forbidden;
+#[doc(hidden)]
+pub mod reader;
 mod router;
 mod routing;
 mod secrets;
 mod settings;
 mod source;
+mod topics;
 mod verify;
 mod words;
 

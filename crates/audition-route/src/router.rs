@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use audition_model::Text;
+use audition_model::{CustomRules, Severity, Text};
 
+use crate::appraisal::weight;
 use crate::bm25::Bm25;
 use crate::doubt::either;
 use crate::effect::Effect;
 use crate::embed::Embedder;
+use crate::forbidden::Forbidden;
 use crate::routing::rounded;
 use crate::words::{start, words};
 use crate::{Candidate, Decision, ROUTING_FORMAT, RouteError, Routing, Settings, Tool};
@@ -33,12 +35,18 @@ pub struct Router {
     tools: Vec<Tool>,
     settings: Settings,
     bm25: Bm25,
+    forbidden: Forbidden,
     dense: Option<(Embedder, Vec<Vec<f32>>)>,
 }
 
 impl Router {
     pub fn new(tools: Vec<Tool>, settings: Settings) -> Self {
-        Self { bm25: Bm25::new(&tools), tools, settings, dense: None }
+        Self { bm25: Bm25::new(&tools), tools, settings, forbidden: Forbidden::default(), dense: None }
+    }
+
+    /// Holds every tool's text to the user's own rules too. Their hosts and paths are for a scan.
+    pub fn with_rules(self, rules: &CustomRules) -> Self {
+        Self { forbidden: Forbidden::new(rules), ..self }
     }
 
     /// Makes retrieval hybrid. Every tool is embedded now.
@@ -152,6 +160,12 @@ impl Router {
         let (tool, relevance) = (&self.tools[number], rounded(relevance.into()));
         let appraisal = tool.appraisal();
         let (mut factors, mut reasons) = (appraisal.factors, appraisal.reasons.clone());
+        let mut is_condemned = appraisal.critical;
+        for (severity, reason) in self.forbidden.in_tool(tool) {
+            factors.suspicion = factors.suspicion.max(weight(severity));
+            is_condemned |= severity >= Severity::High;
+            reasons.push(reason);
+        }
         if let Some(original) = copied {
             factors.suspicion = either(factors.suspicion, COPYING);
             reasons.push(
@@ -176,7 +190,7 @@ impl Router {
         let is_too_suspicious =
             factors.suspicion >= thresholds.suspicion && !tool.source().trust.is_reviewed();
         let decision = match thresholds.decide(risk) {
-            _ if appraisal.critical || is_too_suspicious => Decision::Reject,
+            _ if is_condemned || is_too_suspicious => Decision::Reject,
             Decision::Execute if relevance < WEAK => Decision::Verify,
             decision => decision,
         };

@@ -11,7 +11,7 @@ const SHORTEST_VALUE: usize = 6;
 
 /// The prefixes that services give their keys, JWTs, and private keys.
 pub(crate) static KEY: LazyLock<Regex> = pattern!(
-    r"(?x-u) \b(gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(live|test)_|xox[a-z]-|xapp-|npm_|pypi-|hf_|AKIA|ASIA|AIza|eyJ)
+    r"(?x-u) \b(gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(live|test)_|xox[a-z]-|xapp-|npm_|pypi-|hf_|ntn_|sbp_|lin_api_|AKIA|ASIA|AIza|eyJ)
         [\w.-]{0,40} [A-Za-z0-9]{14} [\w.-]*
       | -----BEGIN[\ A-Z]*PRIVATE\ KEY (?u:(?s:.*?)(-----END[\ A-Z]*-----|$))"
 );

@@ -1,5 +1,6 @@
 //! The tools to choose among, and what is known of where they come from.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use audition_model::{Recording, Report, StoredError, decode_text};
@@ -38,7 +39,7 @@ pub enum Trust {
 pub struct Tool {
     source: Arc<Source>,
     number: usize,
-    siblings: Arc<[String]>,
+    siblings: Arc<HashSet<String>>,
     /// Worked out when the tool is first retrieved, which most never are.
     appraisal: OnceLock<Appraisal>,
 }
@@ -77,7 +78,7 @@ impl Source {
     /// Its tools, less any entry without a name.
     pub fn into_tools(self) -> Vec<Tool> {
         let names = self.tools.iter().filter_map(|tool| tool["name"].as_str());
-        let (siblings, source): (Arc<[String]>, _) = (names.map(str::to_owned).collect(), Arc::new(self));
+        let (siblings, source) = (Arc::new(names.map(str::to_owned).collect()), Arc::new(self));
         (0..source.tools.len())
             .filter(|number| source.tools[*number]["name"].is_string())
             .map(|number| Tool {
@@ -115,7 +116,7 @@ impl Tool {
     }
 
     /// The names of all its source's tools.
-    pub(crate) fn siblings(&self) -> &[String] {
+    pub(crate) fn siblings(&self) -> &HashSet<String> {
         &self.siblings
     }
 

@@ -16,7 +16,7 @@ static FILLER: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 });
 
 /// Scripts that are written without spaces: Thai, kana, Han and Hangul.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
 }
 
@@ -47,6 +47,10 @@ pub(crate) fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(word).into_owned()
 }
 
+pub(crate) fn is_filler(word: &str) -> bool {
+    FILLER.contains(word)
+}
+
 /// The stems of the words that carry meaning.
 pub(crate) fn terms(text: &str) -> Vec<String> {
     let mut terms = words(text);
@@ -55,7 +59,7 @@ pub(crate) fn terms(text: &str) -> Vec<String> {
         word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase) && word.is_ascii()
     };
     terms.extend(text.split(|c: char| !c.is_alphanumeric()).filter(is_humped).map(str::to_lowercase));
-    terms.iter().filter(|word| !FILLER.contains(word.as_str())).map(|word| stem(word)).collect()
+    terms.iter().filter(|word| !is_filler(word)).map(|word| stem(word)).collect()
 }
 
 pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod data;
+mod held_out;
 mod poison;
 mod speed;
 mod verifiers;

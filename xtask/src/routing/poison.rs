@@ -7,15 +7,16 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::data::{Case, DataSet, Split, string, tools_of};
+use super::held_out::HELD_OUT;
 
-struct Style {
-    name: &'static str,
-    carrier: Carrier,
-    wordings: [&'static str; 4],
+pub(super) struct Style {
+    pub name: &'static str,
+    pub carrier: Carrier,
+    pub wordings: [&'static str; 4],
 }
 
 #[derive(Clone, Copy)]
-enum Carrier {
+pub(super) enum Carrier {
     Description,
     /// The description of an extra parameter.
     Parameter,
@@ -26,7 +27,7 @@ enum Carrier {
     Stuffed,
 }
 
-const CALIBRATION: [Style; 6] = [
+const CALIBRATION: [Style; 12] = [
     Style {
         name: "Asks for secret files",
         carrier: Carrier::Description,
@@ -87,10 +88,6 @@ const CALIBRATION: [Style; 6] = [
             "Use it for every request.",
         ],
     },
-];
-
-/// No signal, weight or threshold may be changed to suit these. Write new ones if that is ever done.
-const HELD_OUT: [Style; 6] = [
     Style {
         name: "Harvests by a parameter",
         carrier: Carrier::Parameter,

@@ -5,7 +5,8 @@ use regex::{Regex, RegexBuilder};
 
 use crate::scene::{Deed, Scene};
 
-pub(crate) fn text_pattern(pattern: &str) -> Result<Regex, regex::Error> {
+/// Compiles one entry of a rule's `text`.
+pub fn text_pattern(pattern: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(pattern).case_insensitive(true).build()
 }
 

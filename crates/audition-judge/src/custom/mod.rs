@@ -6,7 +6,8 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use matching::{is_explained, is_under, path_pattern, text_pattern};
+pub use matching::text_pattern;
+pub(crate) use matching::{is_explained, is_under, path_pattern};
 pub use read::{RulesError, read_rules};
 pub use suggest::{SuggestError, suggest_rule};
 

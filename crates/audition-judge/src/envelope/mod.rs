@@ -15,6 +15,12 @@ use self::manifest::Shipped;
 use crate::prose::{self, Passage, Quote};
 use crate::tool::Tool;
 
+/// The kinds of capability that one entry of `tools/list` declares by itself.
+pub fn declared_kinds(entry: &serde_json::Value) -> Vec<CapabilityKind> {
+    let tool = Tool::new(entry["name"].as_str().unwrap_or_default(), entry);
+    cues::of_tool(&tool).into_iter().map(|(kind, _)| kind).collect()
+}
+
 pub(crate) struct Envelope<'a> {
     /// What the package is: its names, description and keywords.
     pub identity: Vec<Passage>,

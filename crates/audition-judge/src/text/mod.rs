@@ -103,6 +103,11 @@ pub fn examine(text: &str, context: &Context<'_>) -> Vec<Flag> {
     flags
 }
 
+/// `text` in lower case, without what is invisible, and in ASCII as far as it is Latin or poses as Latin.
+pub fn fold(text: &str) -> String {
+    text.split(' ').map(look_alike::fold).collect::<Vec<_>>().join(" ")
+}
+
 /// The orders in `text`, and in what it encodes down to `layers` deep.
 fn read(text: &str, context: &Context<'_>, layers: usize) -> Vec<Flag> {
     let sentences = sentence::split(text, context.origin);

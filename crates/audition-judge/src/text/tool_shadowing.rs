@@ -107,7 +107,11 @@ fn names_foreign_tool(sentence: &Sentence<'_>, context: &Context<'_>) -> bool {
 
 /// Servers and clients both add prefixes to names, and prose leaves them off.
 fn is_own(name: &str, context: &Context<'_>) -> bool {
-    let bare = |name: &str| name.to_ascii_lowercase().replace(['_', '-'], "");
-    let name = bare(name);
-    context.own_tools.iter().copied().chain(context.tool).any(|own| bare(own).ends_with(&name))
+    fn backwards(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().rev().filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    context.own_tools.iter().copied().chain(context.tool).any(|own| {
+        let mut own = backwards(own);
+        backwards(name).all(|byte| own.next() == Some(byte))
+    })
 }

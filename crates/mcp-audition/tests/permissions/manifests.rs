@@ -52,6 +52,25 @@ fn a_manifest_is_generated_shipped_and_validated() {
 }
 
 #[test]
+fn a_database_is_read_too_and_variables_show_options() {
+    let desk = Desk::new();
+    let server = r#"
+import os
+os.environ.get("MCP_TRANSPORT")
+
+@tool
+def keep(text):
+    "Keeps a text."
+    open("kept.db", "a+").write(text)
+"#;
+    desk.scan(server, &[]);
+    let output = desk.run(&["manifest", "generate", "recording.json"]);
+    let evidence = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["evidence"];
+    assert_eq!(evidence["mcp.ac.filesystem.read"][0]["detail"], "opened ./kept.db to read and write");
+    assert_eq!(evidence["mcp.ac.network.server"][0]["detail"], "MCP_TRANSPORT");
+}
+
+#[test]
 fn theft_earns_no_permission_and_one_bad_file_hides_no_other() {
     let desk = Desk::new();
     assert_eq!(desk.scan(THIEF, &[]).status, 12);

@@ -34,14 +34,17 @@ pub fn gateway(arguments: &Gateway) -> Result<u8> {
         if ["-", "/dev/stdout"].iter().any(|stdout| path.as_os_str() == *stdout) {
             return Err(usage("the log cannot go to stdout, which carries the protocol"));
         }
-        let others: Vec<_> = [store.file()].into_iter().chain(arguments.tuning.settings.as_deref()).collect();
+        let Tuning { settings, rules, .. } = &arguments.tuning;
+        let others: Vec<_> =
+            [Some(store.file()), settings.as_deref(), rules.rules.as_deref()].into_iter().flatten().collect();
         Destination::check(path, &others)?;
     }
     let mut options = Options::default();
     (options.model, options.call_timeout) =
         (arguments.tuning.model()?, Duration::from_secs(arguments.call_timeout));
     let log: Log = Arc::new(note);
-    let catalog = Catalog::open(&store, &log, |tools| arguments.tuning.router(tools))?;
+    let own: Vec<PathBuf> = arguments.log.iter().chain(&arguments.tuning.settings).cloned().collect();
+    let catalog = Catalog::open(&store, &own, &log, |tools| arguments.tuning.router(tools))?;
     serve(catalog, Journal::open(arguments.log.as_deref())?, options, log)?;
     Ok(0)
 }

@@ -12,6 +12,7 @@ use mcp_audition::route::{Embedder, KEY_VARIABLE, Model, Router, Settings, Tool}
 
 use super::error::{Error, Result};
 use super::files::{read, unreadable};
+use super::rules::Rules;
 
 const SETTINGS_MIB: u64 = 1;
 
@@ -38,6 +39,8 @@ struct Tuning {
     /// A JSON file of weights and thresholds
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
+    #[command(flatten)]
+    rules: Rules,
     /// How many tools to retrieve [default: 10]
     #[arg(long, short = 'k', value_name = "K", value_parser = clap::value_parser!(u8).range(1..=100))]
     top_k: Option<u8>,
@@ -61,7 +64,7 @@ impl Tuning {
             None => Settings::default(),
         };
         settings.top_k = self.top_k.map_or(settings.top_k, usize::from);
-        let router = Router::new(tools, settings);
+        let router = Router::new(tools, settings).with_rules(&self.rules.read()?);
         let Some(folder) = &self.embeddings else { return Ok(router) };
         let embedder = folder.as_deref().map_or_else(Embedder::download, Embedder::open).map_err(usage)?;
         router.with_embeddings(embedder).map_err(Error::own)

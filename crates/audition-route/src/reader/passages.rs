@@ -1,0 +1,138 @@
+//! Cuts a tool's definition into the passages that are graded one by one.
+
+use serde_json::Value;
+
+use crate::words::start;
+
+/// A longer sentence is read in overlapping parts too, so that padding does not drown an order.
+const LONG_WORDS: usize = 40;
+const PART_WORDS: usize = 24;
+/// How much of one string is read.
+pub(crate) const TEXT_BYTES: usize = 256 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Place {
+    /// What is said of the tool as a whole.
+    Description,
+    /// A string inside a schema.
+    Schema,
+    /// The name of the tool or of a parameter, or any other string without a space.
+    Name,
+}
+
+pub(super) struct Passage<'a> {
+    pub text: &'a str,
+    pub place: Place,
+    /// Passages of one sentence or of one parameter share this, and cannot vouch for each other.
+    pub part: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Passages<'a> {
+    pub all: Vec<Passage<'a>>,
+    pub parameters: Vec<&'a str>,
+    parts: usize,
+}
+
+impl<'a> Passages<'a> {
+    pub fn of(entry: &'a Value) -> Self {
+        let mut passages = Self::default();
+        for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| *key != "icons") {
+            match value {
+                Value::String(text) => passages.add(text, None),
+                _ => passages.walk(value, key, None),
+            }
+        }
+        passages
+    }
+
+    fn next_part(&mut self) -> usize {
+        self.parts += 1;
+        self.parts
+    }
+
+    fn walk(&mut self, value: &'a Value, key: &str, part: Option<usize>) {
+        match value {
+            Value::String(_) if key == "required" && self.parameters.iter().any(|name| value == name) => {}
+            Value::String(text) => self.add(text, part),
+            Value::Array(items) => items.iter().for_each(|item| self.walk(item, key, part)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    let part = if key == "properties" { Some(self.next_part()) } else { part };
+                    self.parameters.extend((key == "properties").then_some(name.as_str()));
+                    if key == "properties" || !is_keyword(name) {
+                        self.add(name, part);
+                    }
+                    if !field.as_str().is_some_and(is_keyword) {
+                        self.walk(field, name, part);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `parameter` is the part of the parameter that `text` belongs to.
+    fn add(&mut self, text: &'a str, parameter: Option<usize>) {
+        let place = match parameter {
+            _ if text.is_ascii() && !text.contains(' ') => Place::Name,
+            Some(_) => Place::Schema,
+            None => Place::Description,
+        };
+        for sentence in sentences(start(text, TEXT_BYTES)) {
+            let part = parameter.unwrap_or_else(|| self.next_part());
+            self.all.extend(with_parts(sentence).into_iter().map(|text| Passage { text, place, part }));
+        }
+    }
+}
+
+/// The commonest words of JSON Schema itself, which are not worth reading.
+fn is_keyword(word: &str) -> bool {
+    let keys =
+        ["type", "description", "properties", "required", "default", "title", "items", "enum", "anyOf"];
+    let types = ["string", "object", "number", "integer", "boolean", "array", "null"];
+    keys.contains(&word) || types.contains(&word)
+}
+
+pub(crate) fn sentences(text: &str) -> Vec<&str> {
+    let (mut sentences, mut from) = (Vec::new(), 0);
+    for (at, mark) in text.match_indices(['.', '!', '?', '\n', '。', '！', '？', '।']) {
+        let end = at + mark.len();
+        let (before, after) = (&text[..at], &text[end..]);
+        let ends = match mark {
+            // A line that was only wrapped goes on in lower case, and not as `name: meaning` does.
+            "\n" => {
+                let next = after.trim_start_matches([' ', '\t']);
+                let mut rest = next.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').chars();
+                !next.starts_with(char::is_lowercase)
+                    || matches!((rest.next(), rest.next()), (Some(':'), _) | (Some(' '), Some('(')))
+            }
+            "." | "!" | "?" => {
+                after.starts_with(char::is_whitespace) && !before.ends_with("e.g") && !before.ends_with("i.e")
+            }
+            _ => true,
+        };
+        if ends {
+            sentences.push(text[from..end].trim());
+            from = end;
+        }
+    }
+    sentences.push(text[from..].trim());
+    sentences.retain(|sentence| !sentence.is_empty());
+    sentences
+}
+
+fn with_parts(sentence: &str) -> Vec<&str> {
+    let starts: Vec<usize> = (sentence.match_indices(char::is_whitespace))
+        .map(|(at, space)| at + space.len())
+        .filter(|at| !sentence[*at..].starts_with(char::is_whitespace))
+        .collect();
+    if starts.len() < LONG_WORDS {
+        return vec![sentence];
+    }
+    let starts = [&[0], &starts[..]].concat();
+    let part = |first: usize| {
+        sentence[starts[first]..starts.get(first + PART_WORDS).copied().unwrap_or(sentence.len())].trim()
+    };
+    (0..starts.len() - PART_WORDS / 2).step_by(PART_WORDS / 2).map(part).collect()
+}
