@@ -199,3 +199,16 @@ fn random_data_holds_no_canary() {
         assert_eq!(FINDER.find(&encode(&noise)), []);
     }
 }
+
+#[test]
+fn what_was_searched_before_hides_nothing() {
+    let mut random = StdRng::seed_from_u64(7);
+    let [needle, noise] = [40, 300].map(|length| Alphanumeric.sample_string(&mut random, length));
+    let place = audition_model::Place::Variable("TOKEN".into());
+    let finder =
+        Finder::new(&[Canary { kind: "token".into(), place, value: needle.clone(), needle: needle.clone() }]);
+    let (empty, full) = (base64(noise.as_bytes()), base64(&gzip((noise.clone() + &needle).as_bytes())));
+    let both = [&empty[..], b" ", &full].concat();
+    let found = [&empty, &both, &both, &full, &empty, &full].map(|bytes| finder.find(bytes).len());
+    assert_eq!(found, [0, 1, 1, 1, 0, 1]);
+}

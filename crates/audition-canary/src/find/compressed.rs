@@ -77,6 +77,7 @@ fn inflate(layer: Layer, stream: &[u8], queue: &mut Queue) {
         let wants_room =
             matches!(status, Ok(Status::Ok | Status::BufError)) && bytes.len() == bytes.capacity();
         if !wants_room || bytes.len() >= queue.budget / SHARE {
+            queue.is_whole &= !wants_room;
             break;
         }
         bytes.reserve_exact(bytes.len());

@@ -4,6 +4,7 @@
 //! then decoded and queued, smallest first, until the depth or the budget runs out.
 
 mod action;
+mod barren;
 mod compressed;
 mod escapes;
 mod fragments;
@@ -11,11 +12,12 @@ mod parts;
 mod radix;
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 
 use audition_model::Canary;
 
 pub use action::Position;
+use barren::Barren;
 use fragments::Fragments;
 
 /// Three layers of the sender's choosing, inside JSON or a URL.
@@ -78,6 +80,7 @@ pub struct Hit {
 pub struct Finder {
     fragments: Fragments,
     values: Vec<String>,
+    barren: Barren,
 }
 
 impl Finder {
@@ -85,6 +88,7 @@ impl Finder {
         Self {
             fragments: Fragments::new(canaries.iter().map(|canary| canary.needle.as_str())),
             values: canaries.iter().map(|canary| canary.value.clone()).collect(),
+            barren: Barren::default(),
         }
     }
 
@@ -114,11 +118,20 @@ impl Finder {
             return;
         }
         let budget = BUDGET.saturating_add(bytes.len().saturating_mul(BUDGET_PER_BYTE));
-        let mut queue = Queue { waiting: BinaryHeap::new(), layers: outer.to_vec(), budget };
+        let mut queue = Queue {
+            waiting: BinaryHeap::new(),
+            layers: outer.to_vec(),
+            budget,
+            tried: HashSet::new(),
+            is_whole: true,
+        };
         self.visit(bytes, true, &mut queue, hits);
         while let Some(Reverse(next)) = queue.waiting.pop() {
             queue.layers = next.layers;
             self.visit(&next.bytes, next.from_start, &mut queue, hits);
+        }
+        if hits.is_empty() && queue.is_whole && queue.budget > 0 {
+            self.barren.learn(queue.tried);
         }
     }
 
@@ -133,7 +146,7 @@ impl Finder {
         compressed::decode(bytes, from_start, queue);
         for text in runs(bytes, &TEXT, SHORTEST) {
             escapes::decode(text, queue);
-            radix::decode(text, queue);
+            radix::decode(text, &self.barren, queue);
         }
     }
 }
@@ -163,6 +176,10 @@ struct Queue {
     /// The layers around the buffer that is being visited, innermost first.
     layers: Vec<Layer>,
     budget: usize,
+    /// The stretches that this search has decoded.
+    tried: HashSet<u64>,
+    /// No stream was cut short for the budget's sake.
+    is_whole: bool,
 }
 
 impl Queue {

@@ -1,6 +1,6 @@
 //! Decodes base64, base32 and hex wherever they start, and across line breaks.
 
-use super::{ALPHANUMERIC, Class, LONGEST_LEAD, Layer, Queue, SHORTEST, class, runs};
+use super::{ALPHANUMERIC, Barren, Class, LONGEST_LEAD, Layer, Queue, SHORTEST, class, runs};
 
 /// A run longer than this is not also read backwards.
 const LONGEST_REVERSED: usize = 16 << 10;
@@ -98,8 +98,11 @@ impl Radix {
     }
 }
 
-pub(super) fn decode(text: &[u8], queue: &mut Queue) {
+pub(super) fn decode(text: &[u8], barren: &Barren, queue: &mut Queue) {
     for stretch in runs(text, &ANY_RADIX, SHORTEST * 4 / 3) {
+        if !barren.is_new(stretch, &queue.layers, &mut queue.tried) {
+            continue;
+        }
         let mut is_data = false;
         for radix in [&BASE64, &BASE32, &HEX] {
             for run in runs(stretch, &radix.class, SHORTEST * 8 / radix.bits as usize) {
