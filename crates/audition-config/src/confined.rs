@@ -38,6 +38,7 @@ impl Confined {
             match word.split_once('=') {
                 Some((OPTION, file)) => allowlist = file,
                 _ if word == OPTION => allowlist = rest.next()?,
+                _ if word == "--data" => drop(rest.next()),
                 _ if word == "--" => name = rest.next(),
                 _ if word.starts_with('-') => {}
                 _ => name = Some(word),

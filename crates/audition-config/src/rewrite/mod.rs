@@ -7,7 +7,7 @@ use std::path::Path;
 use self::splice::{New, Source};
 use crate::encoding::{self, Encoding};
 use crate::entries::{Entry, Fields, entries};
-use crate::syntax::{Node, Syntax};
+use crate::syntax::{Node, Syntax, Value};
 use crate::variables::REFERENCE;
 use crate::{Confined, Server};
 
@@ -32,6 +32,8 @@ pub enum RewriteError {
     Variable(String),
     #[error("the file's code page cannot hold the new command; save the file as UTF-8")]
     CodePage,
+    #[error("the file has this name twice, and a client obeys only the last; remove the other")]
+    Repeated,
 }
 
 /// The result of [`Draft::undone`].
@@ -64,6 +66,9 @@ impl Draft {
         secrets: &[(String, String)],
     ) -> Result<(), RewriteError> {
         let keys = &server.location.keys;
+        if (0..keys.len()).any(|depth| is_repeated(self.source.at(&keys[..depth]), &keys[depth])) {
+            return Err(RewriteError::Repeated);
+        }
         let set = fields(self.source.at(keys))?.variables;
         let mut moved = Vec::new();
         for (name, value) in server.real.variables.iter().chain(secrets) {
@@ -107,6 +112,12 @@ impl Draft {
         let source = if is_untouched { backup.source.clone() } else { undone };
         Ok(Undone { draft: Self { source, encoding: self.encoding }, restored, left })
     }
+}
+
+fn is_repeated(table: Option<&Node>, key: &str) -> bool {
+    let Some(Node { value: Value::Map(members), span, .. }) = table else { return false };
+    // What YAML merges in is written elsewhere, and is there to be overridden.
+    members.iter().filter(|member| member.key == key && span.contains(&member.start)).count() > 1
 }
 
 fn fields(entry: Option<&Node>) -> Result<Fields, RewriteError> {

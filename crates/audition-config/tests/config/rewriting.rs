@@ -119,6 +119,8 @@ fn an_undo_keeps_what_was_changed_since() {
 fn a_change_that_would_reach_another_entry_or_lose_a_value_is_refused() {
     let shared = "mcpServers:\n  a: &a\n    command: npx notes\n  b: *a\n";
     assert_eq!(confined("shared.yaml", shared.as_bytes()).err(), Some(RewriteError::Layout));
+    let repeated = br#"{"servers": {"a": {"command": "npx notes"}, "a": {"command": "npx other"}}}"#;
+    assert_eq!(confined("repeated.json", repeated).err(), Some(RewriteError::Repeated));
     let passed = br#"{"servers": {"a": {"command": "env TOKEN=${input:token} npx notes"}}}"#;
     assert_eq!(confined("passed.json", passed).err(), Some(RewriteError::Variable("TOKEN".into())));
 }

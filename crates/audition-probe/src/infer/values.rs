@@ -54,7 +54,9 @@ pub(super) fn set(recipe: &mut Recipe, name: &str, shown: Option<&str>, layout: 
 
 /// The arguments that a document shows, each made ours.
 pub(super) fn arguments(shown: &[String], layout: &Layout) -> Vec<String> {
-    let made = shown.iter().enumerate().map(|(index, word)| match word.split_once('=') {
+    let is_plain = |option: &str| pattern!(r"^--?[A-Za-z][A-Za-z0-9_.-]*(=|$)").is_match(option);
+    let kept = shown.iter().enumerate().filter(|(_, word)| !word.starts_with('-') || is_plain(word));
+    let made = kept.map(|(index, word)| match word.split_once('=') {
         Some((option, shown)) if option.starts_with('-') => {
             format!("{option}={}", value(option, shown, layout))
         }
@@ -88,8 +90,11 @@ pub(super) fn value(name: &str, shown: &str, layout: &Layout) -> String {
             scheme => database_url(scheme),
         };
     }
-    let foreign = pattern!(r"@|://|(?i:\b[a-z0-9-]+\.[a-z]{2,}\b)").is_match(shown);
-    if !(is_placeholder(shown) || is_path(shown) || foreign || is_secret(name)) {
+    let is_this_machine = pattern!(r"^(127\.0\.0\.1|0\.0\.0\.0)(:\d+)?$").is_match(shown);
+    let foreign =
+        pattern!(r"@|://|\.\./|=[/~]|\p{Cc}|\d\.\d+\.\d+\.\d|\.ssh\b|(?i:\b[a-z0-9-]+\.[a-z]{2,}\b)")
+            .is_match(shown);
+    if is_this_machine || !(is_placeholder(shown) || is_path(shown) || foreign || is_secret(name)) {
         shown.to_owned()
     } else if mentions(&["sqlite", ".db", "db-path", "db_path"]) {
         in_project("data/shop.db")
@@ -132,4 +137,26 @@ pub(super) fn prefix_in(sample: &str) -> Option<String> {
     let filler =
         pattern!(r"^(your|my|the|some|api|access|auth|example|sample|insert|enter|put|paste|replace|xx+)$");
     (!filler.is_match(&found[1])).then(|| found[0].to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_address_or_path_gets_by_as_an_option_or_a_plain_word() {
+        let shown = [
+            "--a@h.test",
+            "-/etc/passwd",
+            "--a\0=b",
+            "--mode=ro",
+            "--to",
+            "192.0.2.7",
+            "a/../b",
+            "--bind=127.0.0.1",
+        ];
+        let made = arguments(&shown.map(str::to_owned), &Layout::default());
+        assert_eq!(made[..3], ["--mode=ro", "--to", WORD]);
+        assert!(!made.concat().contains("..") && made.last().unwrap() == "--bind=127.0.0.1", "{made:?}");
+    }
 }

@@ -1,6 +1,6 @@
 //! Reads server-sent events from pieces of any size.
 
-use std::mem::take;
+use std::mem::{replace, take};
 use std::time::Duration;
 
 use crate::{WireError, limits};
@@ -29,6 +29,7 @@ pub(super) struct Events {
     pub retry: Option<Duration>,
     line: Vec<u8>,
     after_return: bool,
+    has_begun: bool,
     event: Event,
     id: Option<Vec<u8>>,
 }
@@ -60,7 +61,8 @@ impl Events {
 
     fn end_line(&mut self) -> Option<Event> {
         let line = take(&mut self.line);
-        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line);
+        let is_first = !replace(&mut self.has_begun, true);
+        let line = line.strip_prefix(BYTE_ORDER_MARK).filter(|_| is_first).unwrap_or(&line);
         if line.is_empty() {
             if let Some(id) = self.id.take() {
                 self.last_id = (!id.is_empty()).then_some(id);
@@ -85,6 +87,12 @@ impl Events {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_first_byte_order_mark_is_dropped() {
+        let events = Events::default().feed("\u{feff}data: a\n\u{feff}data: b\n\n".as_bytes()).unwrap();
+        assert_eq!(events, [Event { name: Vec::new(), data: b"a".into() }]);
+    }
 
     #[test]
     fn every_line_ending_and_every_cut_gives_the_same_events() {
