@@ -31,7 +31,8 @@ pub fn run(command: Command) -> Result<u8> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut published(), NAME, &mut script);
-            print(&String::from_utf8_lossy(&script))?;
+            // For bash, clap_complete spells a name that has a hyphen in two ways, and so matches no subcommand.
+            print(&String::from_utf8_lossy(&script).replace("mcp__subcmd__audition", "mcp__audition"))?;
         }
         Command::ManPages { folder } => {
             let mut all = published();
