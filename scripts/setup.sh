@@ -14,6 +14,7 @@ has() {
         found=$(rustc --version 2>/dev/null | cut -d' ' -f2)
         [ -n "$found" ] && printf '%s\n' "$wanted" "$found" | sort --version-sort --check=quiet
         ;;
+    postgres) command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ;;
     pip) python3 -c 'import ensurepip, pip' 2>/dev/null ;;
     *) command -v "$1" >/dev/null ;;
     esac
@@ -25,6 +26,7 @@ from_apt() {
     cargo) return 1 ;; # Debian's is too old.
     cc) package='gcc libc6-dev' ;;
     pip) package='python3-pip python3-venv' ;;
+    postgres) package=postgresql ;;
     ssh-keygen) package=openssh-client ;;
     *) package=$1 ;;
     esac
@@ -39,6 +41,7 @@ from_conda_forge() {
     cargo) package=rust ;;
     cc) package=c-compiler ;;
     npm) package=nodejs ;;
+    postgres) package=postgresql ;;
     ssh-keygen) package=openssh ;;
     esac
     micromamba=$(command -v micromamba || echo "$tools/micromamba")

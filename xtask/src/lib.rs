@@ -4,6 +4,7 @@ pub mod confined;
 pub mod eval;
 pub mod expectation;
 pub mod generator;
+pub mod hub;
 mod parallel;
 pub mod product;
 pub mod specimen;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod reader;
 mod routing;
 
 use std::process::ExitCode;
@@ -15,10 +16,14 @@ enum Task {
     Eval(xtask::eval::Options),
     /// Compare routing with picking by relevance alone, on public data with poisoned tools added
     EvalRouting(routing::Options),
+    /// Train the router's reader of tool text, and write its weights
+    TrainReader(reader::Options),
     /// Measure what tracing, a whole scan and `run` cost
     Bench(bench::Options),
     /// Measure `run`: against specimens, real servers, the official clients and the clock
     Confined(xtask::confined::Options),
+    /// Try the hub: against crashes, and with many reports
+    Hub(xtask::hub::Options),
     /// Run the client scenarios of the official MCP conformance suite, inside the sandbox
     Conformance(conformance::Options),
 }
@@ -27,8 +32,10 @@ fn main() -> anyhow::Result<ExitCode> {
     match Task::parse() {
         Task::Eval(options) => xtask::eval::run(&options),
         Task::EvalRouting(options) => routing::run(&options),
+        Task::TrainReader(options) => reader::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Confined(options) => xtask::confined::run(&options),
+        Task::Hub(options) => xtask::hub::run(&options),
         Task::Conformance(options) => conformance::run(&options),
     }
 }

@@ -4,6 +4,7 @@
 //! them, and only a few of its headers pass.
 
 mod links;
+mod narrow;
 mod policy;
 mod upstream;
 
@@ -39,6 +40,10 @@ pub struct Relay {
     pub extra_roots_pem: Vec<u8>,
     /// Also allows package files on the hosts that an origin's index pages link to.
     pub follow_links: bool,
+    /// The client works for a stranger, so only packages are fetched from an origin, and not all that it serves.
+    pub narrow: bool,
+    /// A stranger named the hosts, so no proxy is used: it would hide which address is reached.
+    pub direct: bool,
 }
 
 /// A registry that the user has set up.
@@ -132,7 +137,7 @@ pub(crate) async fn serve(mut peer: Peer, forwarder: Arc<Forwarder>) {
 
 impl Forwarder {
     pub fn new(relay: Relay) -> Result<Self, NetError> {
-        let upstream = Upstream::new(&relay.extra_roots_pem)?;
+        let upstream = Upstream::new(&relay.extra_roots_pem, relay.direct)?;
         Ok(Self { policy: Policy::new(relay)?, upstream, refusals: Mutex::default() })
     }
 
@@ -206,6 +211,9 @@ impl Forwarder {
         let client = self.upstream.client(url, self.policy.is_origin(url)).ok_or_else(|| {
             Problem::Refused(format!("{} is not a public address", url.host_str().unwrap_or_default()))
         })?;
+        if !self.policy.is_origin(url) {
+            self.upstream.look_ahead_of_proxy(url).await.map_err(Problem::Refused)?;
+        }
         headers.extend(self.policy.authorization(url).map(|value| (header::AUTHORIZATION, value)));
         let mut request = reqwest::Request::new(method.clone(), url.clone());
         *request.headers_mut() = headers;
@@ -219,7 +227,10 @@ impl Forwarder {
         response: reqwest::Response,
         reads_links: bool,
     ) -> Result<Response<Body>, Problem> {
-        let (head, mut body) = Response::<Body>::from(response).into_parts();
+        let (mut head, mut body) = Response::<Body>::from(response).into_parts();
+        if self.policy.hides_error(url, head.status) {
+            (head.headers, body) = (only(&head.headers, &["retry-after"]), Body::from(""));
+        }
         if reads_links && head.status == StatusCode::OK && links::is_page(&head.headers) {
             let page = Limited::new(body, limits::RELAY_BUFFER_BYTES).collect().await;
             let page = page.map_err(|error| Problem::failed(&*error))?.to_bytes();

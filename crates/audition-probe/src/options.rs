@@ -19,6 +19,10 @@ pub struct Options {
     pub withheld: Vec<std::path::PathBuf>,
     /// Resolves dependencies as of the package's release date.
     pub as_of_release: bool,
+    /// The target is a stranger's, so it can name no path and no internal address, and no endpoint.
+    pub public_only: bool,
+    /// The target is the path of what a stranger sent. Implies `public_only`.
+    pub uploaded: bool,
     /// Lifts the time budget, and waits longer for each answer.
     pub thorough: bool,
     /// Asks outside services, such as OSV, about the package. Its own registry is asked either way.

@@ -36,17 +36,33 @@ pub fn record(
     Ok(Recording { rules: options.rules.clone(), ..recording })
 }
 
+type Reader = fn(&str) -> Result<Target, TargetError>;
+
+fn reader(options: &Options) -> Result<Reader, ProbeError> {
+    let Options { reach, model, public_only, uploaded, .. } = options;
+    let goes_out = !reach.hosts.is_empty() || !reach.downloads.is_empty() || model.is_some();
+    match (public_only, uploaded) {
+        (false, false) => Ok(Target::parse),
+        _ if goes_out => {
+            Err(ProbeError::Usage("a public-only scan reaches no real host and no model".to_owned()))
+        }
+        (_, true) => Ok(Target::uploaded),
+        (true, false) => Ok(Target::parse_public),
+    }
+}
+
 fn observe(
     typed: &str,
     options: &Options,
     cache: &Cache,
     progress: &dyn Fn(&str),
 ) -> Result<Recording, ProbeError> {
-    if let Some(name) = typed.trim().strip_prefix("mcp:") {
+    let parse = reader(options)?;
+    if let Some(name) = typed.trim().strip_prefix("mcp:").filter(|_| !options.uploaded) {
         let scan = |package: &str, options: &Options| record(package, options, cache, progress);
         return crate::provenance::record_listed(typed, name, options, scan);
     }
-    let mut target = Target { withheld: options.withheld.clone(), ..Target::parse(typed)? };
+    let mut target = Target { withheld: options.withheld.clone(), ..parse(typed)? };
     target.as_of_release |= options.as_of_release;
     let mut options = options.clone();
     options.arguments.splice(0..0, target.arguments.iter().cloned());

@@ -108,11 +108,8 @@ impl Inquiry {
         let kind = Kind::of(package).ok_or(NOT_PUBLISHED)?;
         let version = package.version.as_deref().ok_or("no version of it was found")?;
         let all = self.registries.as_ref()?;
-        let scoped = all.iter().find(|registry| registry.serves_scope_of(&package.name));
-        // As uv does, the extra indexes come before the default.
-        let general = all.iter().rev().filter(|registry| registry.scope.is_none());
         let deadline = Deadline::after(self.services.patience);
-        for registry in scoped.map_or_else(|| general.collect(), |own| vec![own]) {
+        for registry in Registry::serving(all, &package.name) {
             let service = registry.open(deadline)?;
             let found = match kind {
                 Kind::Npm => npm::published(&service, package, version)?,

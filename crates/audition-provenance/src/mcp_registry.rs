@@ -11,7 +11,7 @@ const LONGEST_NAME: usize = 255;
 const MOST_PAGES: usize = 5;
 const SUGGESTIONS: usize = 8;
 const MOST_INPUTS: usize = 100;
-const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
+pub(crate) const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
 
 /// A server of the MCP Registry, as something to scan.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,12 +36,6 @@ pub enum ListingError {
 /// `typed` is `NAMESPACE/NAME[@VERSION]`. A part of a name is never taken for the whole: anyone can list one.
 pub fn find_listed(typed: &str, services: &Services) -> Result<Listed, ListingError> {
     let (name, version) = typed.split_once('@').unwrap_or((typed, "latest"));
-    let is_plain = |text: &str| {
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/+".contains(c);
-        text.len() <= LONGEST_NAME
-            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && text.chars().all(allowed)
-    };
     if !is_plain(name) || !is_plain(version) {
         let typed = clipped(typed);
         return Err(ListingError::Usage(format!(
@@ -60,6 +54,14 @@ pub fn find_listed(typed: &str, services: &Services) -> Result<Listed, ListingEr
         Some(_) => Err(unreachable(registry.babbles())),
         None => Err(not_found(typed, &similar(&registry, name).map_err(unreachable)?)),
     }
+}
+
+/// Whether `text` can be a server's name or version.
+pub(crate) fn is_plain(text: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/+".contains(c);
+    text.len() <= LONGEST_NAME
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(allowed)
 }
 
 fn similar(registry: &Service, name: &str) -> Result<Vec<String>, String> {
@@ -94,10 +96,7 @@ fn not_found(typed: &str, similar: &[String]) -> ListingError {
 
 fn read(answer: &Value) -> Result<Listed, ListingError> {
     let server = &answer["server"];
-    let packages = items(&server["packages"]).filter_map(|package| Some((package, target(package)?)));
-    let (package, target) = packages
-        .min_by_key(|(package, _)| package["transport"]["type"] != "stdio")
-        .ok_or_else(|| no_package(server))?;
+    let (package, target) = scannable(server).ok_or_else(|| no_package(server))?;
     let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let variables = items(&package["environmentVariables"]).take(MOST_INPUTS);
     let variables =
@@ -120,6 +119,12 @@ fn read(answer: &Value) -> Result<Listed, ListingError> {
             secrets: secrets.into_iter().map(|(name, _)| name).collect(),
         },
     })
+}
+
+/// The package of `server` to scan, and its target.
+pub(crate) fn scannable(server: &Value) -> Option<(&Value, String)> {
+    let packages = items(&server["packages"]).filter_map(|package| Some((package, target(package)?)));
+    packages.min_by_key(|(package, _)| package["transport"]["type"] != "stdio")
 }
 
 fn target(package: &Value) -> Option<String> {

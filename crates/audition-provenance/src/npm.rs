@@ -11,13 +11,20 @@ use crate::{Kind, signing};
 
 const MAY_BE_A_MIRROR: &str = "the registry shows no signatures, as mirrors often do";
 
+fn path_of(name: &str) -> String {
+    encoded(name).replacen("%40", "@", 1)
+}
+
+pub(crate) fn latest(registry: &Service, name: &str) -> Result<Option<String>, String> {
+    Ok(registry.get(&path_of(name))?.and_then(|answer| text(&answer.json["dist-tags"]["latest"])))
+}
+
 pub(crate) fn published(
     registry: &Service,
     package: &Package,
     version: &str,
 ) -> Result<Option<Published>, String> {
-    let name = encoded(&package.name).replacen("%40", "@", 1);
-    let Some(answer) = registry.get(&name)? else { return Ok(None) };
+    let Some(answer) = registry.get(&path_of(&package.name))? else { return Ok(None) };
     let versions = answer.json["versions"].as_object().ok_or_else(|| registry.babbles())?;
     let Some(own) = versions.get(version) else { return Ok(None) };
     let times = &answer.json["time"];
@@ -45,7 +52,7 @@ pub(crate) fn published(
         false => Err(MAY_BE_A_MIRROR.to_owned()),
     };
     let attestation = match dist["attestations"].is_object() {
-        true => attestation(registry, package, &name, version),
+        true => attestation(registry, package, &path_of(&package.name), version),
         false if is_signed => Ok(Signing::Absent),
         false => Err(MAY_BE_A_MIRROR.to_owned()),
     };

@@ -40,10 +40,7 @@ pub(crate) fn published(
         first_published: all.iter().filter_map(uploaded).min(),
         published: uploaded(file),
         versions: all.iter().filter_map(version_of).collect::<std::collections::BTreeSet<_>>().len(),
-        latest: (all.iter().filter(|file| !file["yanked"].is_string() && file["yanked"] != true))
-            .filter_map(version_of)
-            .max_by_key(|version| (version.is_stable(), version.clone()))
-            .map(|version| version.to_string()),
+        latest: newest(all),
         withdrawn: text(&file["yanked"]).or_else(|| (file["yanked"] == true).then(|| "yanked".to_owned())),
         ..Release::default()
     };
@@ -52,6 +49,18 @@ pub(crate) fn published(
         None => Err(signing::NO_DIGEST.to_owned()),
     };
     Ok(Some(Published { release, signature: Ok(Signing::Absent), attestation }))
+}
+
+pub(crate) fn latest(index: &Service, name: &str) -> Result<Option<String>, String> {
+    let Some(page) = index.get_as(&format!("{}/", encoded(name)), SIMPLE)? else { return Ok(None) };
+    Ok(newest(page.json["files"].as_array().ok_or_else(|| index.babbles())?))
+}
+
+fn newest(files: &[Value]) -> Option<String> {
+    (files.iter().filter(|file| !file["yanked"].is_string() && file["yanked"] != true))
+        .filter_map(version_of)
+        .max_by_key(|version| (version.is_stable(), version.clone()))
+        .map(|version| version.to_string())
 }
 
 fn version_of(file: &Value) -> Option<Version> {

@@ -76,6 +76,14 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// Those of `all` to ask about `name`, in order.
+    pub(crate) fn serving<'a>(all: &'a [Self], name: &str) -> Vec<&'a Self> {
+        let scoped = all.iter().find(|registry| registry.serves_scope_of(name));
+        // As uv does, the extra indexes come before the default.
+        let general = all.iter().rev().filter(|registry| registry.scope.is_none());
+        scoped.map_or_else(|| general.collect(), |own| vec![own])
+    }
+
     pub(crate) fn serves_scope_of(&self, name: &str) -> bool {
         self.scope.is_some() && self.scope.as_deref() == name.split_once('/').map(|(scope, _)| scope)
     }

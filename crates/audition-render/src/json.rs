@@ -15,7 +15,7 @@ pub fn json_value(value: &serde_json::Value) -> String {
     printable(&format!("{value:#}"))
 }
 
-fn printable(document: &str) -> String {
+pub(crate) fn printable(document: &str) -> String {
     let mut safe = String::with_capacity(document.len() + 1);
     for c in document.chars() {
         // JSON itself escapes only the controls below the space. The others occur in strings alone.

@@ -40,6 +40,8 @@ pub enum CacheError {
 #[derive(Clone, Debug)]
 pub struct Cache {
     root: PathBuf,
+    /// Part of every key.
+    owner: &'static str,
 }
 
 /// A finished entry: its files, and what was learnt while making them.
@@ -60,7 +62,12 @@ impl Cache {
 
     pub fn at(root: impl Into<PathBuf>) -> Self {
         let root = root.into();
-        Self { root: std::path::absolute(&root).unwrap_or(root) }
+        Self { root: std::path::absolute(&root).unwrap_or(root), owner: "" }
+    }
+
+    /// The same folder with entries of its own, since the user's may hold what only the user can reach.
+    pub(crate) fn for_strangers(&self) -> Self {
+        Self { owner: "strangers", ..self.clone() }
     }
 
     pub fn root(&self) -> &Path {
@@ -143,7 +150,9 @@ impl Cache {
     }
 
     fn entry(&self, key: &[&str]) -> PathBuf {
-        self.root.join("entries").join(files::sha256(format!("{ENTRY_FORMAT}{key:?}").as_bytes()))
+        self.root
+            .join("entries")
+            .join(files::sha256(format!("{ENTRY_FORMAT}{}{key:?}", self.owner).as_bytes()))
     }
 
     /// False for a folder that is missing or empty, and so may become ours.
@@ -195,6 +204,11 @@ impl Scratch {
     /// A path inside that has not been given out before, and does not exist.
     pub fn path(&self, purpose: &str) -> PathBuf {
         self.path.join(format!("{purpose}-{}", self.made.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// This scan's own stand-in for [`Cache::downloads`].
+    pub(crate) fn downloads(&self, manager: &str) -> PathBuf {
+        self.path.join(format!("downloads-of-{manager}"))
     }
 
     pub(crate) fn holds(&self, path: &Path) -> bool {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use audition_model::{Ending, Host, SandboxPath, Step};
+use audition_model::{Ending, SandboxPath, Step};
 use audition_net::{Authority, Network, Relay};
 use audition_sandbox::{Limits, Mount, Spec, Tracing, hand_over, run_to_end};
 
@@ -125,6 +125,8 @@ impl Task {
 /// A relay to some registries, and the tasks that go through it.
 pub(crate) struct Fetcher {
     pub registries: Registries,
+    /// Whether a stranger will read what a task says. Some registries have a token in their path.
+    hides_addresses: bool,
     authority: Arc<Authority>,
     relay: Arc<Adapter>,
 }
@@ -149,7 +151,8 @@ impl audition_sandbox::Network for Adapter {
 }
 
 impl Fetcher {
-    pub fn open(registries: Registries, git_hosts: Vec<Host>, follow_links: bool) -> Result<Self> {
+    /// `rules` says what else may be reached. Its origins and certificates are replaced by the registries'.
+    pub fn open(registries: Registries, rules: Relay) -> Result<Self> {
         let failed =
             |error| PrepareError::fetch(format!("the relay could not start: {error}"), NETWORK_ADVICE);
         let authority = Arc::new(Authority::new().map_err(failed)?);
@@ -158,11 +161,17 @@ impl Fetcher {
             authorization: registry.authorization.clone(),
         });
         let extra_roots_pem = registries.roots_pem.clone();
-        let relay = Relay { origins: origins.collect(), git_hosts, extra_roots_pem, follow_links };
+        let hides_addresses = rules.narrow;
+        let relay = Relay { origins: origins.collect(), extra_roots_pem, ..rules };
         let network = Network::relay(authority.clone(), relay).map_err(failed)?;
         let local = registries.all.iter().filter(|registry| registry.host().is_loopback());
         let loopback_ports = local.filter_map(|registry| registry.url.port_or_known_default()).collect();
-        Ok(Self { registries, authority, relay: Arc::new(Adapter { network, loopback_ports }) })
+        Ok(Self {
+            registries,
+            hides_addresses,
+            authority,
+            relay: Arc::new(Adapter { network, loopback_ports }),
+        })
     }
 
     pub fn run(&self, mut task: Task) -> Result<Done> {
@@ -171,6 +180,9 @@ impl Fetcher {
         let mut done = task.run_offline()?;
         for refusal in self.relay.network.refusals().iter().take(3).filter(|_| !done.succeeded) {
             done.stderr.push_str(&format!("\nrelay: {refusal}"));
+        }
+        for registry in self.registries.all.iter().filter(|_| self.hides_addresses) {
+            done.stderr = done.stderr.replace(registry.url.as_str().trim_end_matches('/'), "(the registry)");
         }
         Ok(done)
     }

@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use audition_model::Ecosystem;
+use audition_net::Relay;
 use url::Url;
 
 use crate::error::{PrepareError, Result};
@@ -50,15 +51,20 @@ fn check_out(work: &Work, url: &Url, reference: &str) -> Result<(PathBuf, String
         let copy = copy_of(work, url)?;
         task.args([&format!("file://{ORIGIN}"), reference, APP]).reading(&copy, ORIGIN)?.run_offline()?
     } else {
-        // The user named this host, so it may be on their own network.
-        let origin = Registry::new(&url.origin().ascii_serialization())?;
-        let (host, mut registries) =
-            (origin.host(), Registries { all: vec![origin], ..Registries::default() });
-        registries.trust(env::var_os("GIT_SSL_CAINFO"));
-        Fetcher::open(registries, vec![host], false)?.run(task.args([url.as_str(), reference, APP]))?
+        fetcher(url, work.target.public_only)?.run(task.args([url.as_str(), reference, APP]))?
     };
     let commit = done.or_fail(format!("git could not fetch {reference} from {url}"), ADVICE)?;
     Ok((tree, commit.trim().to_owned()))
+}
+
+/// A host that the user named is an origin, and so may be on their own network. A stranger's is not.
+fn fetcher(url: &Url, is_strangers: bool) -> Result<Fetcher> {
+    let origin = Registry::new(&url.origin().ascii_serialization())?;
+    let (host, mut registries) = (origin.host(), Registries::default());
+    registries.all.extend((!is_strangers).then_some(origin));
+    registries.trust(env::var_os("GIT_SSL_CAINFO"));
+    let direct = is_strangers && GitSource::public_hosts().all(|known| known != host.as_str());
+    Fetcher::open(registries, Relay { git_hosts: vec![host], direct, ..Relay::default() })
 }
 
 fn copy_of(work: &Work, url: &Url) -> Result<PathBuf> {

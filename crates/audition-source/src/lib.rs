@@ -32,6 +32,7 @@ mod target;
 pub use as_is::{Scripts, copy_scripts};
 pub use cache::{Cache, CacheError, Scratch};
 pub use error::PrepareError;
+pub use files::unpack;
 pub use installed::{APP, Installed, Installer, Job};
 pub use prepare::prepare;
 pub use registry::access::{RegistryAccess, npm_registries, python_indexes};

@@ -42,6 +42,7 @@ pub fn prepare(
     installer: &mut dyn Installer,
     progress: &dyn Fn(&str),
 ) -> Result<Installed, PrepareError> {
+    let cache = &if target.public_only { cache.for_strangers() } else { cache.clone() };
     let scratch = cache.scratch()?;
     let (package, notes, start_advice, npm_fetcher, python_fetcher) = Default::default();
     let mut work = Work {
@@ -86,6 +87,7 @@ fn install(work: &mut Work, source: &Source) -> Result<Ready> {
         Source::Git(repository) => git::from_repository(work, repository),
         Source::Folder(folder) => local::from_folder(work, folder, None),
         Source::Archive(archive) => local::from_archive(work, archive),
+        Source::File(file) if work.target.public_only => local::from_lone_file(work, file),
         Source::File(file) => local::from_file(work, file),
         Source::Endpoint(url) => {
             let host = url::Url::parse(url).ok().and_then(|url| Some(url.host_str()?.to_owned()));
@@ -130,6 +132,11 @@ fn whichever_has(work: &mut Work, name: &str, version: Option<&str>) -> Result<S
 impl Work<'_> {
     pub fn say(&self, doing: &str) {
         (self.progress)(doing);
+    }
+
+    /// A stranger's lock file can name any path that the package manager sees, so it sees no shared one.
+    pub fn downloads(&self, manager: &str) -> PathBuf {
+        if self.target.public_only { self.scratch.downloads(manager) } else { self.cache.downloads(manager) }
     }
 
     pub fn add_registry_hosts(&mut self, hosts: &[Host]) {

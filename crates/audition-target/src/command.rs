@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Source, Target, TargetError, elsewhere, local, registry};
+use super::{Disk, Source, Target, TargetError, elsewhere, local, registry};
 
 /// Options that change nothing about what is installed or started.
 const NPX_SWITCHES: &[&str] = &[
@@ -49,7 +49,7 @@ const UVX_OPTIONS: &[&str] =
 
 type Words = VecDeque<String>;
 
-pub(super) fn parse(text: &str) -> Result<Target, TargetError> {
+pub(super) fn parse(text: &str, disk: Disk) -> Result<Target, TargetError> {
     let words = shlex::split(text).ok_or_else(|| problem("a quote is not closed"))?;
     let mut words: Words =
         words.into_iter().filter(|word| !word.is_empty() || text.contains(['"', '\''])).collect();
@@ -60,32 +60,34 @@ pub(super) fn parse(text: &str) -> Result<Target, TargetError> {
         words.pop_front();
     }
     let first = words.pop_front().ok_or_else(|| problem("it names no program"))?;
-    let mut target =
-        match first.rsplit('/').next().unwrap_or_default() {
-            "npx" | "bunx" | "pnpx" => npx(&mut words)?,
-            "npm" if take(&mut words, &["exec"]) || take(&mut words, &["x"]) => npx(&mut words)?,
-            "pnpm" | "yarn" if take(&mut words, &["dlx"]) => npx(&mut words)?,
-            "uvx" => uvx(&mut words, false)?,
-            "uv" if take(&mut words, &["tool", "run"]) => uvx(&mut words, false)?,
-            "uv" if take(&mut words, &["run"]) => uvx(&mut words, true)?,
-            "pipx" if take(&mut words, &["run"]) => uvx(&mut words, false)?,
-            "node" | "python" | "python3" => {
-                take(&mut words, &["-u"]);
-                let script = words.pop_front().filter(|script| !script.starts_with('-'));
-                local(&script.ok_or_else(|| {
+    let mut target = match first.rsplit('/').next().unwrap_or_default() {
+        "npx" | "bunx" | "pnpx" => npx(&mut words, disk)?,
+        "npm" if take(&mut words, &["exec"]) || take(&mut words, &["x"]) => npx(&mut words, disk)?,
+        "pnpm" | "yarn" if take(&mut words, &["dlx"]) => npx(&mut words, disk)?,
+        "uvx" => uvx(&mut words, false, disk)?,
+        "uv" if take(&mut words, &["tool", "run"]) => uvx(&mut words, false, disk)?,
+        "uv" if take(&mut words, &["run"]) => uvx(&mut words, true, disk)?,
+        "pipx" if take(&mut words, &["run"]) => uvx(&mut words, false, disk)?,
+        "node" | "python" | "python3" => {
+            take(&mut words, &["-u"]);
+            let script = words.pop_front().filter(|script| !script.starts_with('-'));
+            local(
+                &script.ok_or_else(|| {
                     problem("give the script's path, or the package as npm:NAME or pypi:NAME")
-                })?)?
-                .into()
-            }
-            _ if first.contains('/') && !first.contains("://") => local(&first)?.into(),
-            _ => return Err(TargetError::Unknown(first)),
-        };
+                })?,
+                disk,
+            )?
+            .into()
+        }
+        _ if first.contains('/') && !first.contains("://") => local(&first, disk)?.into(),
+        _ => return Err(TargetError::Unknown(first)),
+    };
     target.settings = settings;
     target.arguments = words.into();
     Ok(target)
 }
 
-fn npx(words: &mut Words) -> Result<Target, TargetError> {
+fn npx(words: &mut Words, disk: Disk) -> Result<Target, TargetError> {
     let mut packages = Vec::new();
     while let Some((option, attached)) = option(words) {
         match option.as_str() {
@@ -96,23 +98,23 @@ fn npx(words: &mut Words) -> Result<Target, TargetError> {
     let named = words.pop_front().ok_or_else(|| problem("it names no package"))?;
     take(words, &["--"]);
     if packages.is_empty() {
-        return Ok(npm_package(&named)?.into());
+        return Ok(npm_package(&named, disk)?.into());
     }
     let likeliest = packages.iter().position(|package| package.contains(&named)).unwrap_or(0);
-    let source = npm_package(&packages.remove(likeliest))?;
+    let source = npm_package(&packages.remove(likeliest), disk)?;
     packages.iter().try_for_each(|package| registry::npm(package).map(drop))?;
     Ok(Target { program: Some(program(named)?), with: packages, ..source.into() })
 }
 
-fn npm_package(text: &str) -> Result<Source, TargetError> {
+fn npm_package(text: &str, disk: Disk) -> Result<Source, TargetError> {
     let is_owner_and_repository =
         text.matches('/').count() == 1 && !text.contains(':') && !text.starts_with(['@', '.', '/', '~']);
     let text = if is_owner_and_repository { &format!("github:{text}") } else { text };
     registry::npm(text)
-        .or_else(|error| elsewhere(text.strip_prefix("file:./").unwrap_or(text)).unwrap_or(Err(error)))
+        .or_else(|error| elsewhere(text.strip_prefix("file:./").unwrap_or(text), disk).unwrap_or(Err(error)))
 }
 
-fn uvx(words: &mut Words, runs_script: bool) -> Result<Target, TargetError> {
+fn uvx(words: &mut Words, runs_script: bool, disk: Disk) -> Result<Target, TargetError> {
     let (mut from, mut with, mut python) = (None, Vec::new(), None);
     while let Some((option, attached)) = option(words) {
         match option.as_str() {
@@ -124,19 +126,19 @@ fn uvx(words: &mut Words, runs_script: bool) -> Result<Target, TargetError> {
     }
     let named = words.pop_front().ok_or_else(|| problem("it names no package"))?;
     let (source, program) = match from {
-        _ if runs_script => (local(&named)?, None),
-        Some(from) => (python_package(&from)?, Some(program(named)?)),
-        None => (python_package(&named)?, None),
+        _ if runs_script => (local(&named, disk)?, None),
+        Some(from) => (python_package(&from, disk)?, Some(program(named)?)),
+        None => (python_package(&named, disk)?, None),
     };
     Ok(Target { program, with, python, ..source.into() })
 }
 
-fn python_package(text: &str) -> Result<Source, TargetError> {
+fn python_package(text: &str, disk: Disk) -> Result<Source, TargetError> {
     let place =
         text.split_once('@').map(|(_, url)| url.trim()).filter(|url| url.starts_with("git+")).unwrap_or(text);
     match registry::pypi(text) {
         Ok(source) if !crate::is_archive(text.as_ref()) => Ok(source),
-        read => elsewhere(place).unwrap_or(read),
+        read => elsewhere(place, disk).unwrap_or(read),
     }
 }
 

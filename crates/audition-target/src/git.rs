@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use url::Url;
 
-use super::{Source, TargetError, expand_home};
+use super::{Disk, Source, TargetError, expand_home};
 
 /// Hosts that serve public repositories over HTTPS as well as SSH, and npm's short names for them.
 const PUBLIC_HOSTS: [(&str, &str); 5] = [
@@ -37,6 +37,10 @@ pub struct GitSource {
 }
 
 impl GitSource {
+    pub(super) fn is_on_https(&self) -> bool {
+        Url::parse(&self.url).is_ok_and(|url| url.scheme() == "https" && url.port().is_none())
+    }
+
     /// The hosts from which a dependency may be fetched.
     pub fn public_hosts() -> impl Iterator<Item = &'static str> {
         PUBLIC_HOSTS.iter().map(|(host, _)| *host)
@@ -44,7 +48,7 @@ impl GitSource {
 }
 
 /// Reads any URL, and a local path with a reference. `None` for anything else.
-pub(super) fn parse(text: &str) -> Option<Result<Source, TargetError>> {
+pub(super) fn parse(text: &str, disk: Disk) -> Option<Result<Source, TargetError>> {
     let plain = text.strip_prefix("git+").unwrap_or(text);
     let marked = plain != text;
     if let Some(ssh) = SSH.captures(plain) {
@@ -61,10 +65,13 @@ pub(super) fn parse(text: &str) -> Option<Result<Source, TargetError>> {
         }
     }
     if plain.contains("://") {
+        if disk == Disk::Closed && Url::parse(plain).is_ok_and(|url| url.scheme() == "file") {
+            return Some(Err(TargetError::PATH));
+        }
         return Some(from_url(plain, marked));
     }
     let (path, reference) = plain.rsplit_once(['#', '@']).or(marked.then_some((plain, "")))?;
-    let path = expand_home(path).canonicalize().ok()?;
+    let path = disk.has(path).then(|| expand_home(path))?.canonicalize().ok()?;
     let is_repository = path.join(".git").exists() || path.join("objects").is_dir();
     is_repository.then(|| from_url(&format!("{}#{reference}", file_url(&path)?), true))
 }
@@ -97,7 +104,7 @@ fn from_url(text: &str, marked: bool) -> Result<Source, TargetError> {
     if let Some(plain) =
         on_disk.as_ref().filter(|path| !path.join(".git").exists() && !path.join("objects").exists())
     {
-        return super::local(&plain.to_string_lossy());
+        return super::local(&plain.to_string_lossy(), Disk::Open);
     }
     let (mut reference, mut folder) = (None, None);
     if let Some(page) =
@@ -113,20 +120,36 @@ fn from_url(text: &str, marked: bool) -> Result<Source, TargetError> {
     }
     for part in url.fragment().unwrap_or_default().split('&').filter(|part| !part.is_empty()) {
         match part.split_once('=') {
-            Some(("subdirectory", named)) => folder = Some(named.trim_matches('/').to_owned()),
+            Some(("subdirectory", named)) => folder = Some(named.to_owned()),
             Some(("egg", _)) => {}
             // The anchor of a page is not a reference.
             _ if reference.is_some() || part == "readme" => {}
             _ => reference = Some(part.to_owned()),
         }
     }
-    if let Some(bad) = reference.as_ref().filter(|name| !REFERENCE.is_match(name) || name.contains("..")) {
+    // Git allows no such name, and the target would not read the same when it is stored.
+    let is_faulty = |name: &&String| {
+        !REFERENCE.is_match(name)
+            || name.contains("..")
+            || name.split('/').any(|part| matches!(part, "" | "."))
+    };
+    if let Some(bad) = reference.as_ref().filter(is_faulty) {
         return Err(TargetError::invalid("branch, tag or commit", bad));
     }
     if let Some(bad) = folder.as_ref().filter(|folder| folder.split('/').any(|part| part == "..")) {
         return Err(TargetError::invalid("folder of a repository", bad));
     }
-    url.set_path(&path);
+    // Once the target is stored, these would be read as the start of a reference, or of a page's path.
+    let is_ambiguous =
+        |reference: &String| PAGE.is_match(&format!("{path}@{reference}")) && !path.ends_with(".git");
+    if url.scheme() != "file" && (path.contains('@') || reference.iter().any(is_ambiguous)) {
+        return Err(TargetError::invalid("address of a repository", text));
+    }
+    // With a slash in front, it would be a path of this machine.
+    let tidy =
+        |folder: String| folder.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/");
+    let folder = folder.map(tidy).filter(|folder| !folder.is_empty());
+    url.set_path(path.trim_end_matches('/'));
     url.set_query(None);
     url.set_fragment(None);
     Ok(Source::Git(GitSource { url: url.into(), reference, folder }))

@@ -42,6 +42,22 @@ pub struct Target {
     pub as_of_release: bool,
     /// Files to leave out of a local target's copy, by their real paths.
     pub withheld: Vec<PathBuf>,
+    /// It is a stranger's, so fetching it may reach no internal address and no other path.
+    pub public_only: bool,
+}
+
+/// Whether a text may name something on this machine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Disk {
+    Open,
+    /// It is not even looked at, so no answer tells what is there.
+    Closed,
+}
+
+impl Disk {
+    fn has(self, text: &str) -> bool {
+        self == Self::Open && expand_home(text).exists()
+    }
 }
 
 /// Where a server's code is.
@@ -85,9 +101,13 @@ pub enum TargetError {
     Invalid { what: &'static str, text: String },
     #[error("cannot follow this command: {0}")]
     Command(String),
+    #[error("only a public package or repository can be scanned here, not {0}")]
+    NotPublic(&'static str),
 }
 
 impl TargetError {
+    const PATH: Self = Self::NotPublic("a path");
+
     fn invalid(what: &'static str, text: &str) -> Self {
         Self::Invalid { what, text: text.to_owned() }
     }
@@ -105,6 +125,7 @@ impl From<Source> for Target {
             python: None,
             as_of_release: false,
             withheld,
+            public_only: false,
         }
     }
 }
@@ -112,6 +133,39 @@ impl From<Source> for Target {
 impl Target {
     /// A path that exists wins over a bare name. Nothing is fetched or run.
     pub fn parse(text: &str) -> Result<Self, TargetError> {
+        Self::read(text, Disk::Open)
+    }
+
+    /// Reads a stranger's text, which can name only a registry's package or a repository on HTTPS.
+    pub fn parse_public(text: &str) -> Result<Self, TargetError> {
+        let target = Self::read(text, Disk::Closed)?;
+        match &target.source {
+            Source::Npm { .. } | Source::Pypi { .. } | Source::Bare { .. } => {}
+            Source::Git(repository) if repository.is_on_https() => {}
+            Source::Git(_) => {
+                return Err(TargetError::NotPublic("a repository that is not on HTTPS at port 443"));
+            }
+            Source::Endpoint(_) => return Err(TargetError::NotPublic("a remote endpoint")),
+            Source::Folder(_) | Source::Archive(_) | Source::File(_) => return Err(TargetError::PATH),
+        }
+        Ok(Self { public_only: true, ..target })
+    }
+
+    /// Files that a stranger sent, and that we put at `path`. Their name is never taken for another kind of target.
+    pub fn uploaded(path: &str) -> Result<Self, TargetError> {
+        let unreadable = |cause: String| TargetError::Unreadable { path: path.to_owned(), cause };
+        let kind = Path::new(path).symlink_metadata().map_err(|error| unreadable(error.to_string()))?;
+        let real = Path::new(path).canonicalize().map_err(|error| unreadable(error.to_string()))?;
+        let source = match kind {
+            _ if kind.is_dir() => Source::Folder(real),
+            _ if !kind.is_file() => return Err(unreadable("it is neither a file nor a folder".to_owned())),
+            _ if is_archive(&real) => Source::Archive(real),
+            _ => Source::File(real),
+        };
+        Ok(Self { public_only: true, ..source.into() })
+    }
+
+    fn read(text: &str, disk: Disk) -> Result<Self, TargetError> {
         let text = text.trim();
         if text.len() > LONGEST {
             return Err(TargetError::TooLong);
@@ -122,10 +176,10 @@ impl Target {
         if let Some(package) = text.strip_prefix("pypi:") {
             return registry::pypi(package).map(Self::from);
         }
-        if text.contains(char::is_whitespace) && !expand_home(text).exists() {
-            return command::parse(text);
+        if text.contains(char::is_whitespace) && !disk.has(text) {
+            return command::parse(text, disk);
         }
-        elsewhere(text).unwrap_or_else(|| registry::bare(text)).map(Self::from)
+        elsewhere(text, disk).unwrap_or_else(|| registry::bare(text)).map(Self::from)
     }
 }
 
@@ -136,9 +190,9 @@ pub fn is_archive(path: &Path) -> bool {
 }
 
 /// Reads a URL or a path; `None` for anything else.
-fn elsewhere(text: &str) -> Option<Result<Source, TargetError>> {
-    if !expand_home(text).exists() {
-        if let Some(source) = git::parse(text) {
+fn elsewhere(text: &str, disk: Disk) -> Option<Result<Source, TargetError>> {
+    if !disk.has(text) {
+        if let Some(source) = git::parse(text, disk) {
             return Some(source);
         }
         let is_script = [".py", ".js", ".mjs", ".cjs"].iter().any(|ending| text.ends_with(ending));
@@ -147,10 +201,13 @@ fn elsewhere(text: &str) -> Option<Result<Source, TargetError>> {
             return None;
         }
     }
-    Some(local(text))
+    Some(local(text, disk))
 }
 
-fn local(text: &str) -> Result<Source, TargetError> {
+fn local(text: &str, disk: Disk) -> Result<Source, TargetError> {
+    if disk == Disk::Closed {
+        return Err(TargetError::PATH);
+    }
     let unreadable = |cause: String| TargetError::Unreadable { path: text.to_owned(), cause };
     let path = expand_home(text).canonicalize().map_err(|error| unreadable(error.to_string()))?;
     if path.join("HEAD").is_file() && path.join("objects").is_dir() {

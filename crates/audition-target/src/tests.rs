@@ -113,6 +113,8 @@ fn nothing_typed_can_become_an_option_or_another_kind_of_source() {
         "https://code.test/a.git#--upload-pack=x",
         "https://code.test/a.git#subdirectory=../b",
         "https://dev:password@code.test/a.git",
+        "https://code.test/a.git#b/",
+        "https://github.com/a@b/c/tree/main",
         "git+ext://a",
         "git@code.test:a/b.git",
         "npx -c 'a'",
@@ -124,5 +126,62 @@ fn nothing_typed_can_become_an_option_or_another_kind_of_source() {
         "docker run a",
     ] {
         assert!(Target::parse(text).is_err(), "{text}: {:?}", Target::parse(text));
+    }
+}
+
+#[test]
+fn a_strangers_text_names_no_path_and_learns_of_none() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = folder.path().join("x").display().to_string();
+    let forms = [
+        "AT",
+        "AT/a.py",
+        "AT/a.tgz",
+        "AT#main",
+        "AT#bad..name",
+        "git+AT",
+        "file://AT",
+        "git+FILE://AT@main",
+        "node AT/a.py",
+        "AT/a.py --flag",
+        "npx -p AT name!",
+        "npx file:AT",
+        "uvx --from AT a",
+        "uv run AT/a.py",
+        "uvx a@git+file://AT",
+    ];
+    let answers = || forms.map(|form| Target::parse_public(&form.replace("AT", &at)));
+    let before = answers();
+    fs::create_dir_all(format!("{at}/.git")).unwrap();
+    ["a.py", "a.tgz"].iter().for_each(|name| fs::write(format!("{at}/{name}"), "").unwrap());
+    assert_eq!(answers(), before);
+    assert_eq!(before, forms.map(|_| Err(TargetError::PATH)));
+    // The tests run in the crate's folder.
+    assert_eq!(
+        Target::parse_public("src").unwrap().source,
+        Source::Bare { name: "src".into(), version: None }
+    );
+}
+
+#[test]
+fn a_strangers_url_is_a_repository_on_https() {
+    for text in ["npm:a", "uvx a", "https://code.test:443/a.git", "npx acme/notes"] {
+        assert!(Target::parse_public(text).unwrap().public_only, "{text}");
+    }
+    for text in [
+        "https://code.test/mcp",
+        "http://code.test/a.git",
+        "https://code.test:8443/a.git",
+        "npx http://code.test/a",
+    ] {
+        assert!(matches!(Target::parse_public(text), Err(TargetError::NotPublic(_))), "{text}");
+    }
+}
+
+#[test]
+fn a_repositorys_folder_is_never_an_absolute_path() {
+    for text in ["https://github.com/a/b/tree/main//etc//x", "https://code.test/a.git#subdirectory=/etc/x/"] {
+        let Source::Git(git) = Target::parse(text).unwrap().source else { panic!("{text}") };
+        assert_eq!(git.folder.as_deref(), Some("etc/x"), "{text}");
     }
 }

@@ -3,6 +3,7 @@
 mod support;
 
 use std::fs;
+use std::process::Command;
 
 use mcp_audition::model::{Recording, Report, Step, Verdict};
 use serde_json::{Value, json};
@@ -18,8 +19,40 @@ fn the_help_is_as_published() {
 }
 
 #[test]
+fn bash_completes_commands_flags_and_values() {
+    let desk = Desk::new();
+    let script = desk.write("completions", desk.run(&["completions", "bash"]).stdout);
+    for (typed, offered) in
+        [("dem", "demo"), ("scan --thor", "--thorough"), ("judge --format s", "sarif"), ("cache c", "clean")]
+    {
+        let complete = r#"source "$0"; COMP_WORDS=(mcp-audition "$@"); COMP_CWORD=$#
+            _mcp__audition mcp-audition "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}""#;
+        let mut bash = Command::new("bash");
+        let output = bash.args(["-c", complete]).arg(&script).args(typed.split(' ')).output().unwrap();
+        assert_eq!(stdout(&output).trim(), offered, "{typed}: {}", stderr(&output));
+    }
+}
+
+#[test]
+fn every_command_in_the_help_has_a_man_page() {
+    let desk = Desk::new();
+    assert!(desk.run(&["man-pages", "man/man1"]).status.success());
+    let page = |name: &str| fs::read_to_string(desk.path(&format!("man/man1/mcp-audition{name}.1")));
+    let help = stdout(&desk.run(&["--help"]));
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names: Vec<_> = listed.filter_map(|line| line[2..].split(' ').next()).collect();
+    assert!(names.contains(&"scan"), "{help}");
+    for name in names.into_iter().filter(|name| !matches!(*name, "" | "help")) {
+        assert!(page(&format!("-{name}")).is_ok(), "{name}");
+    }
+    assert!(page("").unwrap().contains(".SH \"EXIT STATUS\"\n0 clean"));
+    assert!(page("-cache-clean").is_ok() && page("-demo-server").is_err());
+}
+
+#[test]
 fn the_published_schemas_are_current() {
-    for format in ["report", "recording"] {
+    for format in ["report", "recording", "dataset"] {
         let path = format!("{}/../../docs/schemas/{format}.json", env!("CARGO_MANIFEST_DIR"));
         let current = stdout(&Desk::new().run(&["schema", format]));
         assert!(
@@ -130,6 +163,7 @@ fn bad_usage_is_status_2_and_costs_no_file() {
         (&["judge", "kept.json", "-o", "kept.json"], "already reads or writes"),
         (&["judge", "."], "directory"),
         (&["explain", "no-such-rule"], "no rule"),
+        (&["man-pages", "kept.json"], "cannot write in kept.json"),
         (&["demo-server", "--twin"], "only inside"),
     ] {
         let output = desk.run(arguments);

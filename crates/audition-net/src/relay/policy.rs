@@ -1,14 +1,16 @@
 //! Which requests the relay makes, and with whose credentials.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 
 use audition_model::Host;
-use hyper::Method;
 use hyper::header::HeaderValue;
+use hyper::{Method, StatusCode};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Origin, Relay, links};
+use super::{Origin, Relay, links, narrow};
 use crate::activity::lock;
 use crate::{NetError, limits};
 
@@ -16,7 +18,11 @@ pub(super) struct Policy {
     origins: Vec<Registry>,
     git_hosts: Vec<Host>,
     follow_links: bool,
+    narrow: bool,
     linked: Mutex<HashSet<url::Origin>>,
+    /// The files that index pages link to at an origin. Kept only when narrow.
+    linked_files: Mutex<HashSet<u64>>,
+    hasher: RandomState,
 }
 
 struct Registry {
@@ -52,7 +58,10 @@ impl Policy {
             origins,
             git_hosts: relay.git_hosts,
             follow_links: relay.follow_links,
+            narrow: relay.narrow,
             linked: Mutex::default(),
+            linked_files: Mutex::default(),
+            hasher: RandomState::new(),
         })
     }
 
@@ -76,6 +85,8 @@ impl Policy {
         let is_linked = || links::is_package_file(url.path()) && lock(&self.linked).contains(&url.origin());
         if !is_download && !self.is_git_fetch(method, &url) {
             Err("only downloads are relayed")
+        } else if self.narrow && self.is_origin(&url) && !self.is_package(&url) {
+            Err("only packages are fetched from a registry's host")
         } else if self.is_origin(&url) || self.is_git_host(&url) || is_linked() {
             Ok(url)
         } else {
@@ -88,6 +99,8 @@ impl Policy {
             Err("which is not HTTP")
         } else if from.scheme() == "https" && to.scheme() == "http" && !self.is_origin(to) {
             Err("which is not encrypted")
+        } else if self.is_origin(to) && !self.is_origin(from) {
+            Err("to which only a configured registry may lead")
         } else if method == Method::POST && !self.is_git_fetch(method, to) {
             Err("which is not a git fetch from a configured host")
         } else {
@@ -107,13 +120,34 @@ impl Policy {
         here.max_by_key(fit)?.authorization.clone()
     }
 
+    /// Whether the body of an answer is kept back, as an error about a login may quote it.
+    pub fn hides_error(&self, url: &Url, status: StatusCode) -> bool {
+        let is_error = status.is_client_error() || status.is_server_error();
+        (status == StatusCode::UNAUTHORIZED || self.narrow && is_error) && self.authorization(url).is_some()
+    }
+
     pub fn allow_linked(&self, files: impl IntoIterator<Item = Url>) {
         let mut linked = lock(&self.linked);
         for file in files {
+            if self.narrow && self.is_origin(&file) {
+                lock(&self.linked_files).insert(self.file_key(&file));
+            }
             if is_web(&file) && linked.len() < limits::LINKED_ORIGINS {
                 linked.insert(file.origin());
             }
         }
+    }
+
+    fn is_package(&self, url: &Url) -> bool {
+        let mut here = self.origins.iter().filter(|origin| origin.url.origin() == url.origin());
+        here.any(|origin| narrow::is_of_registry(&origin.url, url))
+            || lock(&self.linked_files).contains(&self.file_key(url))
+    }
+
+    /// Clients differ in which characters they encode, and ask for the metadata beside a file.
+    fn file_key(&self, url: &Url) -> u64 {
+        let path = percent_decode_str(url.path().trim_end_matches(".metadata"));
+        self.hasher.hash_one((url.origin(), path.collect::<Vec<u8>>()))
     }
 
     fn is_git_host(&self, url: &Url) -> bool {
@@ -197,10 +231,11 @@ mod tests {
     }
 
     #[test]
-    fn a_redirect_cannot_drop_encryption_or_carry_a_post_elsewhere() {
+    fn a_redirect_cannot_drop_encryption_borrow_a_login_or_carry_a_post_elsewhere() {
         let (policy, from) = (policy(), url("https://git.test/x/git-upload-pack"));
         assert!(policy.admit_redirect(&Method::GET, &from, &url("https://cdn.test/x")).is_ok());
         assert!(policy.admit_redirect(&Method::GET, &from, &url("http://cdn.test/x")).is_err());
+        assert!(policy.admit_redirect(&Method::GET, &from, &url("https://repo.test/team/x")).is_err());
         assert!(
             policy.admit_redirect(&Method::POST, &from, &url("https://cdn.test/git-upload-pack")).is_err()
         );

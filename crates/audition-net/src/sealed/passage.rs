@@ -84,7 +84,7 @@ pub struct Passage {
 impl Passage {
     /// No request of which `holds_back` is true leaves the machine.
     pub fn new(hosts: Vec<AllowedHost>, read_only: bool, holds_back: Keep) -> Result<Self, NetError> {
-        let upstream = Upstream::new(&[])?;
+        let upstream = Upstream::new(&[], false)?;
         Ok(Self { hosts, read_only, holds_back, upstream, waiting: Arc::new(()), notes: Mutex::default() })
     }
 

@@ -135,3 +135,41 @@ fn an_origins_certificate_is_checked() {
         Rig::relay(Relay { origins, extra_roots_pem: registry.authority.pem().into(), ..Relay::default() });
     assert!(printed(trusting.curl(&url, &["-f"])).contains("boiler-room"));
 }
+
+#[test]
+fn no_spelling_of_a_local_address_passes_in_a_redirect() {
+    let service = Registry::serving("private");
+    let port = service.url.rsplit(':').next().unwrap().to_owned();
+    let registry = Registry::start(move |path| {
+        (format!("302 Found\r\nLocation: http://{}:{port}/", path.trim_start_matches('/')), String::new())
+    });
+    for direct in [false, true] {
+        let rig = Rig::relay(Relay { origins: vec![registry.origin(None)], direct, ..Relay::default() });
+        for host in ["localhost", "LOCALHOST.", "2130706433", "0177.1", "0.0.0.0", "[::ffff:7f00:1]"] {
+            let said = printed(rig.curl(&format!("{}/{host}", registry.url), &["--globoff"]));
+            assert!(said.ends_with("is not a public address"), "{host}: {said}");
+        }
+    }
+    assert!(service.requests.try_recv().is_err());
+}
+
+#[test]
+fn a_strangers_package_gets_packages_and_no_error_that_quotes_the_login() {
+    let registry = Registry::start(|path| match path {
+        "/simple/a/" => ("200 OK\r\nContent-Type: text/html".into(), "<a href=\"/files/a%2B1.whl\">".into()),
+        "/simple/b/" => ("403 Forbidden".into(), "the token ours has expired".into()),
+        _ => ("200 OK".into(), "content".into()),
+    });
+    let origin = Origin { url: format!("{}/simple/", registry.url), ..registry.origin(Some("Bearer ours")) };
+    let rig =
+        Rig::relay(Relay { origins: vec![origin], follow_links: true, narrow: true, ..Relay::default() });
+    let get = |path: &str| printed(rig.curl(&format!("{}{path}", registry.url), &[]));
+    for path in ["/files/a+1.whl", "/team/source/archive.tar.gz", "/api/users"] {
+        assert!(get(path).ends_with("only packages are fetched from a registry's host"), "{path}");
+    }
+    assert!(registry.requests.try_recv().is_err());
+    get("/simple/a/");
+    assert_eq!([get("/files/a+1.whl"), get("/files/a%2B1.whl.metadata")], ["content"; 2]);
+    assert!(get("/files/other.whl").starts_with("refused"));
+    assert_eq!(get("/simple/b/"), "");
+}

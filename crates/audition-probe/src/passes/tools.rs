@@ -1,6 +1,6 @@
 //! The tools that a server has listed so far, the calls planned for each, and how each has fared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -52,8 +52,9 @@ impl Tools {
     /// Adds the tools that are new, and gives the index of the first.
     pub fn learn(&mut self, listed: &[Value]) -> usize {
         let known = self.all.len();
+        let mut names: HashSet<String> = self.all.iter().map(|tool| tool.name.clone()).collect();
         for entry in args::order(listed).into_iter().filter_map(|index| listed.get(index)) {
-            if let Some(name) = entry["name"].as_str().filter(|name| self.named(name).is_none()) {
+            if let Some(name) = entry["name"].as_str().filter(|name| names.insert((*name).to_owned())) {
                 let (name, cases) = (name.to_owned(), args::plan(entry, &self.world));
                 self.all.push(Tool {
                     name,

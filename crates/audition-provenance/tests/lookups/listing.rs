@@ -89,3 +89,35 @@ fn trouble_is_told_apart_from_absence() {
         assert!(matches!(find_listed(typed, &services()), Err(ListingError::Usage(_))), "{typed}");
     }
 }
+
+#[test]
+fn the_top_is_by_downloads_over_every_page() {
+    let listed = |name: &str, kind: &str, package: &str, status: &str| {
+        json!({
+            "server": { "name": name, "version": "1.0.0", "packages": [{ "registryType": kind, "identifier": package }] },
+            "_meta": { "io.modelcontextprotocol.registry/official": { "status": status } },
+        })
+    };
+    let first = [listed("t/uncounted", "npm", "c", "active"), listed("t/small", "npm", "@t/a", "active")];
+    let second = [
+        listed("t/large", "pypi", "B_b", "active"),
+        listed("t/again", "pypi", "b-b", "active"),
+        listed("t/gone", "npm", "d", "deleted"),
+        listed("t/image", "oci", "d", "active"),
+        listed("--flag", "npm", "d", "active"),
+    ];
+    let count = |kind, name, downloads| json!({ "ecosystem": kind, "name": name, "downloads": downloads, "downloads_period": "last-month" });
+    let both = Mock::serving(vec![
+        (
+            "/v0.1/servers?version=latest&limit=100",
+            json!({ "servers": first, "metadata": { "nextCursor": "n" } }),
+        ),
+        ("/v0.1/servers?version=latest&limit=100&cursor=n", json!({ "servers": second })),
+        ("/api/v1/packages/bulk_lookup", json!([count("npm", "@t/a", 5), count("pypi", "b-b", 50)])),
+    ]);
+    let services = Services { mcp_registry: both.address(), downloads: both.address(), ..services() };
+    let top = |count| audition_provenance::most_downloaded(count, &services, &|_| ()).unwrap();
+    assert_eq!(top(9), ["mcp:t/large@1.0.0", "mcp:t/small@1.0.0", "mcp:t/uncounted@1.0.0"]);
+    assert_eq!(top(1), ["mcp:t/large@1.0.0"]);
+    assert_eq!(both.seen()[2].body["purls"], json!(["pkg:npm/c", "pkg:npm/%40t/a", "pkg:pypi/b-b"]));
+}

@@ -4,9 +4,9 @@ use audition_model::Text;
 use maud::Render;
 
 /// Text for an element or an attribute. Control, direction and invisible characters are spelled out.
-pub(super) struct Shown<'a>(&'a str);
+pub(crate) struct Shown<'a>(&'a str);
 
-pub(super) fn shown(text: &Text) -> Shown<'_> {
+pub(crate) fn shown(text: &Text) -> Shown<'_> {
     Shown(text.raw())
 }
 

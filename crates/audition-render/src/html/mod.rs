@@ -3,7 +3,7 @@
 //! All content is in the mark-up, so it reads without the script, which only adds search, filters and keys.
 //! The content security policy allows that script and the style sheet by their hashes, and nothing else.
 
-mod escape;
+pub(crate) mod escape;
 mod evidence;
 mod findings;
 mod gate;
@@ -20,8 +20,12 @@ use sha2::{Digest, Sha256};
 
 use self::escape::shown;
 pub use self::gate::gate_html;
+pub use self::review::change_html;
 use self::story::Stories;
 use crate::words;
+
+/// The style sheet of every page, for a site that shows reports.
+pub const HTML_STYLE: &str = include_str!("page.css");
 
 /// The report as a page. Given the `recording` that was judged, it also shows each tool's calls, timeline,
 /// processes and requests.
@@ -59,10 +63,9 @@ pub fn html(report: &Report, recording: Option<&Recording>) -> String {
 }
 
 /// All that is around a page's content.
-fn frame(title: &Markup, links: &Markup, main: &Markup, scanner: &Text) -> String {
+pub(crate) fn frame(title: &Markup, links: &Markup, main: &Markup, scanner: &Text) -> String {
     // A browser hashes them after it has turned CRLF into LF, and a checkout may have either.
-    let [style, script] =
-        [include_str!("page.css"), include_str!("page.js")].map(|code| code.replace('\r', ""));
+    let [style, script] = [HTML_STYLE, include_str!("page.js")].map(|code| code.replace('\r', ""));
     let [style_hash, script_hash] = [&style, &script].map(|code| STANDARD.encode(Sha256::digest(code)));
     let page = html! {
         (DOCTYPE)

@@ -86,6 +86,9 @@ document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLElement) reveal(target.closest("a")?.hash ?? "");
 });
 document.getElementById("theme")?.addEventListener("click", switchTheme);
+// A site that frames the report has its own name above.
+if (window.top !== window.self) document.querySelector(".brand")?.replaceChildren("Report");
+
 window.addEventListener("hashchange", () => reveal(window.location.hash));
 window.addEventListener("beforeprint", openForPrinting);
 for (const id of ["controls", "show", "keys"]) document.getElementById(id)?.removeAttribute("hidden");

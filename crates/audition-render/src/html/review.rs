@@ -15,6 +15,11 @@ pub(super) fn changes(changes: &[Change]) -> Markup {
     }
 }
 
+/// One change as a piece of a page that has [`HTML_STYLE`](super::HTML_STYLE).
+pub fn change_html(one: &Change) -> String {
+    change(one).into_string()
+}
+
 pub(super) fn change(change: &Change) -> Markup {
     let says_more = !(change.words.is_empty() && change.details.is_empty() && change.also.is_empty());
     html! {

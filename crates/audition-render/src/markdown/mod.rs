@@ -1,6 +1,7 @@
 //! A report for a pull request or a job summary. The most telling parts come first, and get the room.
 
 pub(crate) mod changes;
+pub(crate) mod disclosure;
 mod escape;
 
 use audition_model::{Change, Check, CheckStatus, Edit, Finding, Observed, Report, Severity, Text, Verdict};

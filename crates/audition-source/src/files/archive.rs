@@ -13,7 +13,7 @@ use super::{children, name};
 const LONGEST_STREAM: u64 = 3 << 30;
 
 /// Unpacks into the empty folder `to`, and gives the top: the sole folder inside, if that is all there is.
-pub(crate) fn unpack(archive: &Path, to: &Path) -> io::Result<PathBuf> {
+pub fn unpack(archive: &Path, to: &Path) -> io::Result<PathBuf> {
     let mut file = File::open(archive)?;
     let mut magic = [0; 2];
     file.read_exact(&mut magic)?;

@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
+use audition_pack::{is_by_product, is_secret};
 use sha2::{Digest, Sha256};
 
-use super::private::{is_by_product, is_secret};
 use super::{children, inside, sha256_of_file};
 
 const MOST_BYTES: u64 = 2 << 30;
@@ -118,7 +118,7 @@ fn copy(
         if withheld.is_some_and(|withheld| withheld.contains(&path)) {
             continue;
         }
-        if withheld.is_some() && is_secret(from, &path) {
+        if withheld.is_some() && is_secret(&path) {
             left_out.push(relative.to_owned());
         } else if metadata.is_file() {
             writer.file(relative, metadata.permissions().mode(), File::open(&path).map_err(named)?)?;

@@ -3,7 +3,6 @@
 mod archive;
 mod copy;
 mod permissions;
-mod private;
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
@@ -12,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use archive::unpack;
+pub use archive::unpack;
 pub(crate) use copy::{copy_all, copy_files, copy_source};
 pub(crate) use permissions::{permissions, permissions_among};
 

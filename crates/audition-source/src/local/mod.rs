@@ -105,6 +105,15 @@ pub(crate) fn from_file(work: &mut Work, file: &Path) -> Result<Ready> {
     install(work, Project { tree, folder: PathBuf::new(), entry: Some(below(top)), is_packed: false })
 }
 
+/// An uploaded file, to which nothing in the folders around it belongs.
+pub(crate) fn from_lone_file(work: &mut Work, file: &Path) -> Result<Ready> {
+    let (name, tree) = (files::name(file), work.scratch.folder("tree")?);
+    name.clone_into(&mut work.package.name);
+    let copied = files::copy_files(file.parent().unwrap_or(file), vec![file.to_owned()], &tree);
+    work.package.hash = Some(copied.map_err(|error| unreadable(file, &error))?.hash);
+    install(work, Project { tree, folder: PathBuf::new(), entry: Some(name.into()), is_packed: false })
+}
+
 /// Takes the name and version from a manifest, unless a commit already pins the package.
 pub(crate) fn name_package(work: &mut Work, name: Option<&str>, version: Option<&str>) {
     if let Some(name) = name {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use audition_model::Host;
+use audition_net::Relay;
 use serde_json::Value;
 
 use super::modules::Modules;
@@ -42,8 +43,10 @@ fn npm(work: &mut Work, engines: Option<&str>) -> Result<(Rc<Fetcher>, Task)> {
             let registries = registry::npm::ask(&node, &npm)?;
             // npm takes GitHub dependencies as archives, from a host of their own.
             let public = GitSource::public_hosts().chain(["codeload.github.com"]).map(Host::new);
-            let git_hosts = public.chain(registries.hosts()).collect();
-            work.npm_fetcher.insert(Rc::new(Fetcher::open(registries, git_hosts, false)?)).clone()
+            let narrow = work.target.public_only;
+            let git_hosts = public.chain(registries.hosts().into_iter().filter(|_| !narrow)).collect();
+            let rules = Relay { git_hosts, narrow, ..Relay::default() };
+            work.npm_fetcher.insert(Rc::new(Fetcher::open(registries, rules)?)).clone()
         }
     };
     work.add_registry_hosts(&fetcher.registries.hosts());
@@ -59,7 +62,7 @@ fn npm(work: &mut Work, engines: Option<&str>) -> Result<(Rc<Fetcher>, Task)> {
         .env(SETTINGS)
         .file(GUARD_PATH, GUARD)
         .file("/home/dev/.npmrc", &npmrc);
-    Ok((fetcher, task.caching(&work.cache.downloads("npm"))?))
+    Ok((fetcher, task.caching(&work.downloads("npm"))?))
 }
 
 /// The registry's word on the version that npm would install; `None` if there is none.

@@ -140,7 +140,7 @@ fn resolve(work: &mut Work, wanted: &Wanted, python: &Runtime) -> Result<Result<
     let task =
         uv::task(work, python, "compile")?.args(["--format=pylock.toml", "--generate-hashes", REQUIREMENTS]);
     let task = if wanted.wheels.is_empty() {
-        task.args(["--refresh"]).caching(&work.cache.downloads("uv"))?
+        task.args(["--refresh"]).caching(&work.downloads("uv"))?
     } else {
         let (folder, paths) = gather(work, wanted)?;
         lines.extend(paths);
@@ -169,7 +169,7 @@ fn install(work: &mut Work, pins: &[lock::Pin], python: &Runtime) -> Result<(Pat
             .args(["--no-deps", "--require-hashes", "--prefix", &in_app(venv::FOLDER), "-r", REQUIREMENTS])
             .args(uv::indexes(&fetcher))
             .file(REQUIREMENTS, &pins.iter().map(lock::Pin::requirement).collect::<String>())
-            .caching(&work.cache.downloads("uv"))?;
+            .caching(&work.downloads("uv"))?;
         fetcher
             .run(task.writing(&tree, APP)?)?
             .or_fail("uv could not fetch it and its dependencies", NETWORK_ADVICE)?;

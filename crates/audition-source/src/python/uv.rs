@@ -3,6 +3,8 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use audition_net::Relay;
+
 use crate::error::{PrepareError, Result};
 use crate::fetch::{DOWNLOADS, Fetcher, Task};
 use crate::prepare::Work;
@@ -24,10 +26,10 @@ const SETTINGS: &[(&str, &str)] = &[
 pub(super) fn fetcher(work: &mut Work) -> Result<Rc<Fetcher>> {
     let fetcher = match &work.python_fetcher {
         Some(fetcher) => fetcher.clone(),
-        None => work
-            .python_fetcher
-            .insert(Rc::new(Fetcher::open(registry::python::ask()?, Vec::new(), true)?))
-            .clone(),
+        None => {
+            let rules = Relay { follow_links: true, narrow: work.target.public_only, ..Relay::default() };
+            work.python_fetcher.insert(Rc::new(Fetcher::open(registry::python::ask()?, rules)?)).clone()
+        }
     };
     work.add_registry_hosts(&fetcher.registries.hosts());
     Ok(fetcher)

@@ -4,5 +4,6 @@ mod bench;
 mod git;
 mod local;
 mod npm;
+mod public_only;
 mod python;
 mod registry;

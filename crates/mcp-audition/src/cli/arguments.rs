@@ -76,6 +76,14 @@ pub enum Command {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Permissions(super::permissions::Command),
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    Hub(super::hub::Command),
+    /// Scan many servers, and write a dataset and a summary with charts
+    #[cfg(target_os = "linux")]
+    Study(Box<super::study::Study>),
+    /// Draft the private note that tells a maintainer what a scan found; sends nothing
+    Disclose(super::disclose::Disclose),
     /// Work on your own rules
     #[command(subcommand)]
     Rules(super::rules::Command),
@@ -154,10 +162,15 @@ pub struct Scan {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     pub reach: super::reach::Reach,
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    pub stranger: super::reach::Stranger,
     #[command(flatten)]
     pub remote: super::remote::Remote,
     #[command(flatten)]
     pub configs: super::configs::Configs,
+    #[command(flatten)]
+    pub hub: super::hub::Hub,
     /// Arguments for the server
     #[arg(last = true, value_name = "SERVER-ARGS")]
     pub arguments: Vec<String>,
@@ -201,6 +214,7 @@ pub enum CacheCommand {
 pub enum Stored {
     Report,
     Recording,
+    Dataset,
 }
 
 pub fn variable(text: &str) -> Result<(String, Option<String>), &'static str> {

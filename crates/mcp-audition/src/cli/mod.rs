@@ -9,15 +9,16 @@ mod confinement;
 #[cfg(target_os = "linux")]
 mod demo;
 mod diff;
+mod disclose;
 #[cfg(target_os = "linux")]
 mod doctor;
 mod error;
 mod files;
+mod hub;
 mod offline;
 mod output;
 #[cfg(target_os = "linux")]
 mod permissions;
-#[cfg(target_os = "linux")]
 mod progress;
 mod provenance;
 #[cfg(target_os = "linux")]
@@ -28,6 +29,8 @@ mod routing;
 mod rules;
 #[cfg(target_os = "linux")]
 mod scan;
+#[cfg(target_os = "linux")]
+mod study;
 #[cfg(target_os = "linux")]
 mod teamwork;
 
@@ -67,9 +70,15 @@ fn run(command: Command) -> Result<u8> {
         Command::Routing(command) => routing::run(command),
         #[cfg(target_os = "linux")]
         Command::Permissions(command) => permissions::run(command),
+        #[cfg(target_os = "linux")]
+        Command::Study(arguments) => study::study(&arguments),
+        Command::Disclose(arguments) => disclose::disclose(&arguments),
         Command::Reference(command) => reference::run(command),
         Command::Explain { rule } => offline::explain(rule.as_deref()),
         Command::Schema { format } => offline::schema(format),
+        #[cfg(target_os = "linux")]
+        Command::Hub(command) => hub::run(command),
+        Command::Scan(arguments) if arguments.hub.hub.is_some() => hub::scan(&arguments),
         #[cfg(target_os = "linux")]
         Command::Scan(arguments) => scan::scan(&arguments),
         Command::List(arguments) => configs::list(&arguments),

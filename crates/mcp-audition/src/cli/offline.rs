@@ -48,6 +48,7 @@ pub fn schema(format: Stored) -> Result<u8> {
     let schema = match format {
         Stored::Report => schemars::schema_for!(Report),
         Stored::Recording => schemars::schema_for!(Recording),
+        Stored::Dataset => schemars::schema_for!(mcp_audition::render::dataset::Rows),
     };
     print(&(serde_json::to_string_pretty(&schema).map_err(Error::own)? + "\n")).map(|()| 0)
 }

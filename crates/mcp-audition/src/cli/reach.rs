@@ -1,4 +1,4 @@
-//! The flags of `scan` that help it to get further into a server's tools.
+//! The flags of `scan` that say how far it may reach: further into a server's tools, or less far for a stranger.
 
 use std::path::PathBuf;
 
@@ -22,6 +22,18 @@ pub struct Reach {
     /// Let install scripts really download from this host
     #[arg(long, value_name = "HOST[:PORT]", help_heading = "Reaching tools")]
     allow_download: Vec<AllowedHost>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Stranger {
+    /// The target is a stranger's: refuse paths, internal addresses, remote endpoints and real traffic
+    #[arg(long, help_heading = "Limits")]
+    #[arg(conflicts_with_all = ["allow_host", "allow_download", "model_url", "header", "call_tools"])]
+    #[arg(conflicts_with_all = ["config", "installed"])]
+    pub public_only: bool,
+    /// With --public-only: TARGET is a folder, archive or file that the stranger sent
+    #[arg(long, requires = "public_only", help_heading = "Limits")]
+    pub uploaded: bool,
 }
 
 impl Reach {

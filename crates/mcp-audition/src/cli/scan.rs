@@ -64,6 +64,7 @@ fn options(arguments: &Scan) -> Options {
     add_variables(&mut options, &arguments.env);
     options.seed = arguments.seed;
     options.as_of_release = arguments.as_of_release;
+    (options.public_only, options.uploaded) = (arguments.stranger.public_only, arguments.stranger.uploaded);
     options.lookups = !arguments.provenance.no_lookups;
     options.arguments.clone_from(&arguments.arguments);
     let model = arguments.model_url.clone().zip(arguments.model.clone());

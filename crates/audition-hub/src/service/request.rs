@@ -1,0 +1,179 @@
+//! Checks what a submitter asks for. Nothing else of a submission reaches a worker.
+
+use audition_model::Host;
+use audition_source::{GitSource, Source, Target, TargetError};
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+
+use super::{HubError, Result};
+use crate::api::{ScanOptions, Visibility};
+
+const LONGEST_TARGET: usize = 1000;
+const LONGEST_OPTIONS: usize = 16 << 10;
+const LONGEST_SERVER: usize = 300;
+const ACCEPTED: &str = "a hub scans npm:NAME, pypi:NAME, an npx or uvx command, the https URL of a public git \
+                        repository, or an upload; it takes no path and no remote endpoint";
+/// Endings that never name a public host. The scan checks the addresses themselves.
+const INTERNAL: [&str; 8] = ["localhost", "local", "localdomain", "internal", "lan", "corp", "home", "arpa"];
+
+/// A scan that may be run. It is stored as JSON while it waits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    /// For `scan`'s command line. It never starts with a dash.
+    pub(crate) target: String,
+    pub(crate) origin: Origin,
+    pub(crate) options: ScanOptions,
+}
+
+/// A server is filed under where it came from, since a package can call itself anything.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Origin {
+    Npm {
+        name: String,
+        is_pinned: bool,
+    },
+    Pypi {
+        name: String,
+        is_pinned: bool,
+    },
+    /// The scan finds out which registry has it.
+    Bare,
+    Git {
+        place: String,
+        is_pinned: bool,
+    },
+    Upload {
+        name: String,
+        is_folder: bool,
+    },
+}
+
+impl Request {
+    pub fn of_target(typed: &str, visibility: Visibility, mut options: ScanOptions) -> Result<Self> {
+        let typed = typed.trim_start_matches('\u{feff}').trim();
+        if typed.len() > LONGEST_TARGET || typed.contains(char::is_control) {
+            return Err(HubError::Invalid(format!("a target is one line of at most {LONGEST_TARGET} bytes")));
+        }
+        check(&options)?;
+        let parsed = parse(typed)?;
+        let (mut target, origin) = spelled(&parsed.source)?;
+        let is_plain = parsed == Target { public_only: true, ..parsed.source.clone().into() };
+        if visibility == Visibility::Public {
+            options.no_lookups = false;
+            if !is_plain || options != ScanOptions::default() {
+                return Err(HubError::invalid(
+                    "a public scan takes the package alone, with no variables, arguments or options; \
+                     those need a private scan, and so an organisation's token",
+                ));
+            }
+        }
+        if !is_plain {
+            typed.clone_into(&mut target);
+        }
+        if target.starts_with('-') { Err(refusal()) } else { Ok(Self { target, origin, options }) }
+    }
+
+    pub fn of_upload(name: &str, is_folder: bool, options: ScanOptions) -> Result<Self> {
+        check(&options)?;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._+-".contains(c);
+        if !(1..=200).contains(&name.len()) || !name.chars().all(is_plain) || name.starts_with('.') {
+            return Err(HubError::invalid(
+                "an upload's name has up to 200 letters, digits and `._+-`, and does not start with a dot",
+            ));
+        }
+        Ok(Self {
+            target: format!("./{name}"),
+            origin: Origin::Upload { name: name.to_owned(), is_folder },
+            options,
+        })
+    }
+
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+}
+
+fn refusal() -> HubError {
+    HubError::invalid(ACCEPTED)
+}
+
+/// It never looks at this machine's files, so no answer tells which exist.
+fn parse(typed: &str) -> Result<Target> {
+    Target::parse_public(typed).map_err(|error| match error {
+        TargetError::Invalid { .. } | TargetError::Command(_) => HubError::invalid(error),
+        _ => refusal(),
+    })
+}
+
+/// The one spelling of `source`.
+fn spelled(source: &Source) -> Result<(String, Origin)> {
+    let at = |version: &Option<String>| {
+        version.as_ref().filter(|version| *version != "latest").map(|it| format!("@{it}")).unwrap_or_default()
+    };
+    Ok(match source {
+        Source::Npm { name, version } => (
+            format!("npm:{name}{}", at(version)),
+            Origin::Npm { name: name.clone(), is_pinned: !at(version).is_empty() },
+        ),
+        Source::Pypi { name, extras, specifier } => {
+            let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+            let origin = Origin::Pypi { name: name.clone(), is_pinned: !specifier.is_empty() };
+            (format!("pypi:{name}{extras}{specifier}"), origin)
+        }
+        Source::Bare { name, version } => (format!("{name}{}", at(version)), Origin::Bare),
+        Source::Git(git) => repository(git)?,
+        Source::Folder(_) | Source::Archive(_) | Source::File(_) | Source::Endpoint(_) => {
+            return Err(refusal());
+        }
+    })
+}
+
+fn repository(git: &GitSource) -> Result<(String, Origin)> {
+    let url = Url::parse(&git.url).map_err(|_| refusal())?;
+    let host = url.host_str().unwrap_or_default();
+    let ending = host.trim_end_matches('.').rsplit_once('.').map(|(_, ending)| ending);
+    let is_public = ending.is_some_and(|it| !INTERNAL.contains(&it)) && Host::new(host).ip().is_none();
+    if url.scheme() != "https" || url.port().is_some() || !is_public {
+        return Err(refusal());
+    }
+    let folder = git.folder.as_ref().filter(|folder| !folder.is_empty());
+    let mut place = format!("{host}{}", url.path().trim_end_matches(".git")).to_ascii_lowercase();
+    place.extend(folder.map(|folder| format!("/{folder}")));
+    if !is_server_name(&place) {
+        return Err(HubError::invalid(
+            "a repository's path and folder are made of letters, digits and `@._~+-`",
+        ));
+    }
+    let marks: Vec<_> =
+        git.reference.clone().into_iter().chain(folder.map(|it| format!("subdirectory={it}"))).collect();
+    let target = format!("git+{url}{}{}", if marks.is_empty() { "" } else { "#" }, marks.join("&"));
+    // What was checked must be what the scan will read.
+    let expected = Source::Git(GitSource { folder: folder.cloned(), ..git.clone() });
+    if !Target::parse_public(&target).is_ok_and(|again| again.source == expected) {
+        return Err(refusal());
+    }
+    Ok((target, Origin::Git { place, is_pinned: git.reference.is_some() }))
+}
+
+/// Whether `name` can stand in a URL's path as it is.
+pub(crate) fn is_server_name(name: &str) -> bool {
+    name.len() <= LONGEST_SERVER
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "@._~+-/".contains(c))
+        && name.split('/').all(|part| !matches!(part, "" | "." | ".."))
+}
+
+fn check(options: &ScanOptions) -> Result<()> {
+    let words = || options.env.iter().chain(&options.arguments);
+    if words().map(|word| word.len() + 1).sum::<usize>() > LONGEST_OPTIONS
+        || words().any(|it| it.contains('\0'))
+    {
+        return Err(HubError::invalid("variables and arguments take at most 16 KiB in all, and hold no NUL"));
+    }
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    if !options.env.iter().all(|variable| is_name(variable.split('=').next().unwrap_or_default())) {
+        return Err(HubError::invalid("a variable's name is made of letters, digits and underscores"));
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! A server's badge. One that is private, held or unknown gives the same picture.
+
+use audition_model::{Text, Verdict};
+use axum::Extension;
+use axum::extract::Path;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use maud::html;
+
+use super::Visiting;
+use crate::service::{Result, Viewer};
+
+const LABEL: &str = "mcp-audition";
+
+pub(super) async fn badge(Extension(visit): Visiting, Path(file): Path<String>) -> Result<Response> {
+    let latest = visit.store().latest(&visit.viewer, file.strip_suffix(".svg").unwrap_or(&file)).await?;
+    let colour = match latest.as_ref().map(|entry| entry.verdict) {
+        Some(Verdict::Clean) => "#16703c",
+        Some(Verdict::Suspicious) => "#a84100",
+        Some(Verdict::Malicious) => "#ba1a2b",
+        Some(Verdict::CouldNotInspect | Verdict::ChangedSinceApproval) => "#835700",
+        None => "#6b7380",
+    };
+    // With the version, as a newer one may be unscanned or held.
+    let message = latest.map_or("no report".to_owned(), |entry| {
+        let version = entry.version.map(|version| Text::clipped(&version.escaped(), 16));
+        let version = version.map(|it| it.raw().replace(|c: char| !c.is_ascii() && c != '…', "?") + ": ");
+        version.unwrap_or_default() + &entry.verdict.as_str().replace('_', " ")
+    });
+    let [left, right] = [LABEL, &message].map(|text| text.chars().count() * 13 / 2 + 12);
+    let picture = html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(left + right) height="20" role="img" aria-label={ (LABEL) ": " (message) } {
+            title { (LABEL) ": " (message) }
+            clipPath #round { rect width=(left + right) height="20" rx="3" {} }
+            g clip-path="url(#round)" {
+                rect width=(left) height="20" fill="#3a414c" {}
+                rect x=(left) width=(right) height="20" fill=(colour) {}
+            }
+            g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11" {
+                text x="6" y="14" textLength=(left - 12) { (LABEL) }
+                text x=(left + 6) y="14" textLength=(right - 12) { (message) }
+            }
+        }
+    };
+    let caching = if matches!(visit.viewer, Viewer::Anonymous) { "max-age=300" } else { "no-store" };
+    let headers = [
+        (header::CONTENT_TYPE, "image/svg+xml"),
+        (header::CACHE_CONTROL, caching),
+        (header::VARY, "authorization, cookie"),
+    ];
+    Ok((headers, picture.into_string()).into_response())
+}

@@ -1,0 +1,99 @@
+//! What a scan inherits from its worker.
+//!
+//! Only listed variables are passed on, so the database's address and all tokens stay behind. The machine's
+//! logins to package registries would let anyone have a private package scanned and published. So a scan sees
+//! the default registries alone, with no login, unless its organisation was granted the logins.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::{env, fs};
+
+use audition_provenance::{Kind, Registry};
+use audition_source::{RegistryAccess, npm_registries, python_indexes};
+
+use crate::service::{HubError, Result};
+
+const FOR_ALL: &[&[&str]] = &[
+    &["PATH", "HOME", "LANG", "TMPDIR"],
+    // Where runtimes are installed.
+    &["NVM_DIR", "FNM_DIR", "VOLTA_HOME", "NODENV_ROOT", "ASDF_DATA_DIR", "MISE_DATA_DIR", "N_PREFIX"],
+    &["PYENV_ROOT", "UV_PYTHON_INSTALL_DIR", "CONDA_PREFIX", "MAMBA_ROOT_PREFIX"],
+    // How downloads get out.
+    &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"],
+    &["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"],
+    // Whom a scan asks about a package.
+    &[
+        "MCP_AUDITION_NO_LOOKUPS",
+        "MCP_AUDITION_OSV_URL",
+        "MCP_AUDITION_OSV_ARCHIVE",
+        "MCP_AUDITION_GITHUB_URL",
+    ],
+    &["MCP_AUDITION_GITLAB_URL", "MCP_AUDITION_DOWNLOADS_URL"],
+];
+/// How the names of the package managers' settings start, and of the variables that an `.npmrc` often quotes.
+const WITH_LOGINS: &[&str] = &["NPM_", "NODE_AUTH_TOKEN", "PIP_", "UV_", "NETRC", "XDG_CONFIG_HOME"];
+
+/// Asks npm and pip once.
+#[derive(Default)]
+pub(super) struct Environment {
+    npm: OnceLock<Registry>,
+    python: OnceLock<Registry>,
+}
+
+impl Environment {
+    /// Files that the variables name are written in `folder`.
+    pub fn variables(&self, with_logins: bool, folder: &Path) -> Result<Vec<(OsString, OsString)>> {
+        let is_passed = |name: &str| {
+            FOR_ALL.iter().any(|names| names.contains(&name))
+                || with_logins && WITH_LOGINS.iter().any(|start| name.starts_with(start))
+        };
+        let mut variables: Vec<_> = env::vars_os()
+            .filter(|(name, _)| is_passed(&name.to_string_lossy().to_ascii_uppercase()))
+            .collect();
+        if with_logins {
+            return Ok(variables);
+        }
+        let mut set = |name: &str, value: OsString| variables.push((name.into(), value));
+        let file = |name: &str, content: &[u8]| {
+            fs::write(folder.join(name), content).map(|()| folder.join(name).into())
+        };
+        // This very path makes pip read no file at all.
+        set("PIP_CONFIG_FILE", "/dev/null".into());
+        for name in ["NPM_CONFIG_USERCONFIG", "NPM_CONFIG_GLOBALCONFIG", "UV_CONFIG_FILE", "NETRC"] {
+            set(name, file(name, b"")?);
+        }
+        let (npm, python) = std::thread::scope(|scope| {
+            let npm = scope.spawn(|| default(&self.npm, Kind::Npm));
+            let python = default(&self.python, Kind::Pypi);
+            (npm.join().ok().flatten(), python)
+        });
+        let both =
+            [(npm, "NPM_CONFIG_REGISTRY", "NODE_EXTRA_CA_CERTS"), (python, "PIP_INDEX_URL", "PIP_CERT")];
+        for (registry, address, certificates) in both {
+            let Some(registry) = registry else { continue };
+            set(address, registry.url.as_str().into());
+            if !registry.roots_pem.is_empty() {
+                set(certificates, file(certificates, &registry.roots_pem)?);
+            }
+        }
+        Ok(variables)
+    }
+}
+
+/// `None` if the package manager is missing, which a scan that needs it will say.
+fn default(known: &OnceLock<Registry>, kind: Kind) -> Option<&Registry> {
+    known.get().or_else(|| registries(kind, false).ok()?.pop().map(|found| known.get_or_init(|| found)))
+}
+
+/// This machine's registries, or without `with_logins` the default one alone, as a stranger sees it.
+pub(crate) fn registries(kind: Kind, with_logins: bool) -> Result<Vec<Registry>> {
+    let all = if kind == Kind::Npm { npm_registries() } else { python_indexes() }.map_err(HubError::own)?;
+    let registry = |RegistryAccess { url, scope, authorization, roots_pem }| Registry {
+        url,
+        scope,
+        authorization: Option::filter(authorization, |_| with_logins),
+        roots_pem,
+    };
+    Ok(all.into_iter().take(if with_logins { usize::MAX } else { 1 }).map(registry).collect())
+}
