@@ -21,9 +21,19 @@ pub fn spelled(source: &Source) -> String {
         Source::Pypi { name, extras, specifier } => format!("pypi:{name}[{}]{specifier}", extras.join(",")),
         Source::Bare { name, version } => format!("{name}{}", at(version)),
         Source::Git(git) => {
-            let folder =
-                git.folder.as_ref().map_or(String::new(), |folder| format!("#subdirectory={folder}"));
-            format!("git+{}{}{folder}", git.url, at(&git.reference))
+            let folder = |mark: char| {
+                git.folder.as_ref().map_or(String::new(), |it| format!("{mark}subdirectory={it}"))
+            };
+            let usual = format!("git+{}{}{}", git.url, at(&git.reference), folder('#'));
+            // A reference such as `a/tree/b` would pass for a part of a page's address.
+            match git
+                .reference
+                .as_ref()
+                .filter(|_| !Target::parse(&usual).is_ok_and(|it| it.source == *source))
+            {
+                Some(reference) => format!("git+{}#{reference}{}", git.url, folder('&')),
+                None => usual,
+            }
         }
         Source::Folder(path) | Source::Archive(path) | Source::File(path) => {
             path.to_string_lossy().into_owned()

@@ -1,5 +1,5 @@
 /// <reference lib="dom" />
-/* global document, window, fetch, DOMParser */
+/* global document, window, DOMParser */
 // Keeps a live page current, uploads a file, and asks before deleting. Only our own escaped mark-up enters the page.
 "use strict";
 

@@ -139,10 +139,8 @@ fn from_url(text: &str, marked: bool) -> Result<Source, TargetError> {
     if let Some(bad) = folder.as_ref().filter(|folder| folder.split('/').any(|part| part == "..")) {
         return Err(TargetError::invalid("folder of a repository", bad));
     }
-    // Once the target is stored, these would be read as the start of a reference, or of a page's path.
-    let is_ambiguous =
-        |reference: &String| PAGE.is_match(&format!("{path}@{reference}")) && !path.ends_with(".git");
-    if url.scheme() != "file" && (path.contains('@') || reference.iter().any(is_ambiguous)) {
+    // Once the target is stored, it would be read as the start of a reference.
+    if url.scheme() != "file" && path.contains('@') {
         return Err(TargetError::invalid("address of a repository", text));
     }
     // With a slash in front, it would be a path of this machine.

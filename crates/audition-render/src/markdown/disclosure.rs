@@ -67,7 +67,7 @@ fn addressee(recording: &Recording) -> String {
     let people: Vec<Text> = named.map(|name| name.as_str().into()).collect();
     let repository = match provenance.and_then(|it| it.repository.known()) {
         Some(Repository::Found { url, .. }) => Some(url),
-        _ => recording.package.links.first(),
+        _ => recording.package.links.iter().min_by_key(|link| !link.contains("git")),
     };
     let who = match people.is_empty() {
         true => "its maintainers".to_owned(),
