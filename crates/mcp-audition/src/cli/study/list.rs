@@ -11,6 +11,8 @@ use crate::cli::files::{self, unreadable};
 
 pub const MOST_TARGETS: usize = 10_000;
 const LIST_MIB: u64 = 16;
+/// How far down a table's header is looked for.
+const HEADER_LINES: usize = 50;
 
 /// In the file's order, each once. A faulty one is found before anything is scanned.
 pub fn read(path: &Path) -> Result<Vec<String>> {
@@ -21,12 +23,19 @@ pub fn read(path: &Path) -> Result<Vec<String>> {
 
 fn parse(text: &str) -> std::result::Result<Vec<String>, String> {
     let is_said = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    let first = text.lines().find(|line| is_said(line)).unwrap_or_default();
     let is_heading = |cell: &str| cell.trim().trim_matches('"').eq_ignore_ascii_case("target");
-    let separator = [b'\t', b',', b';'].into_iter().find(|it| first.split(char::from(*it)).any(is_heading));
-    let cells = match separator {
-        Some(separator) => {
-            let column = first.split(char::from(separator)).position(is_heading).unwrap_or_default();
+    // A table of several columns may have a title above it.
+    let first = text.lines().position(is_said);
+    let header = text.lines().enumerate().take(HEADER_LINES).filter(|(_, line)| is_said(line)).find_map(
+        |(at, line)| {
+            let mut separators =
+                ['\t', ',', ';'].into_iter().filter(|it| line.contains(*it) || Some(at) == first);
+            separators.find_map(|it| Some((at, it as u8, line.split(it).position(is_heading)?)))
+        },
+    );
+    let cells = match header {
+        Some((at, separator, column)) => {
+            let text = "\n".repeat(at) + &text.split_inclusive('\n').skip(at).collect::<String>();
             let mut reader = csv::ReaderBuilder::new();
             let reader = reader.delimiter(separator).flexible(true).has_headers(false).comment(Some(b'#'));
             let cell = |row: csv::StringRecord| {
@@ -67,6 +76,7 @@ mod tests {
             "target\tkind\nnpm:a\tapi\npypi:b>=1,<2\t\n\t\n",
             "kind,\"Target\"\n\"two\nlines\",npm:a\ndb,\"pypi:b>=1,<2\"\n",
             "# ours\nkind;target\napi;npm:a\ndb;pypi:b>=1,<2\n",
+            "sep=;\nOur servers\n\nkind;target\napi;npm:a\ndb;pypi:b>=1,<2\n",
             "target\nnpm:a\npypi:b>=1,<2\n",
         ] {
             assert_eq!(parse(text).unwrap(), ["npm:a", "pypi:b>=1,<2"], "{text}");
